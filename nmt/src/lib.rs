@@ -1,0 +1,8 @@
+//! A Transformer translator.
+
+pub mod demo;
+mod error;
+pub mod metrics;
+pub mod text;
+
+pub use error::{Error, Result};
