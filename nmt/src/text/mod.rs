@@ -1,1 +1,22 @@
-//! Text.
+//! From files to token ids and back: lines, corpora, subwords, and long lines cut to size.
+
+mod corpus;
+mod hold_out;
+mod lines;
+mod split;
+mod subwords;
+mod unicode;
+
+pub use corpus::{Corpus, Pair};
+pub use hold_out::{hold_out, overlap};
+pub use lines::{Lines, MAX_LINE_BYTES, read_lines};
+pub use split::split_to_fit;
+pub use subwords::{BOS, EOS, MIN_VOCAB_SIZE, Subwords};
+pub use unicode::{nfc, one_line};
+
+/// Property tests try the same cases on every run.
+#[cfg(test)]
+fn seeded(cases: u32) -> proptest::test_runner::Config {
+    use proptest::test_runner::{Config, RngSeed};
+    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}
