@@ -1,0 +1,110 @@
+//! Optimisers and constraints. Each works in place on one tensor, which is usually a model's
+//! [flat buffer](crate::Parameters::flat).
+
+use atumpan_tensor::{Tensor, formulas};
+
+use crate::fused::kernels;
+
+/// Adam's constants.
+#[derive(Clone, Copy, Debug)]
+pub struct AdamSettings {
+    /// How slowly the gradient's mean and variance are forgotten.
+    pub betas: [f64; 2],
+    /// Keeps a step finite where the variance is 0.
+    pub epsilon: f64,
+    /// Above 0, this makes it AdamW: each step shrinks the weights by `rate · weight_decay`.
+    pub weight_decay: f64,
+}
+
+impl Default for AdamSettings {
+    fn default() -> Self {
+        Self { betas: [0.9, 0.999], epsilon: 1e-8, weight_decay: 0.0 }
+    }
+}
+
+/// Adam and AdamW. The state is public so that a checkpoint can save and restore it.
+pub struct Adam {
+    /// The constants.
+    pub settings: AdamSettings,
+    /// The running mean of the gradient.
+    pub mean: Tensor,
+    /// The running mean of its square.
+    pub variance: Tensor,
+    /// The steps taken so far.
+    pub steps: u64,
+}
+
+impl Adam {
+    /// An optimiser for `weights`.
+    pub fn new(weights: &Tensor, settings: AdamSettings) -> Self {
+        Self { settings, mean: weights.zeros_like(), variance: weights.zeros_like(), steps: 0 }
+    }
+
+    /// Moves `weights` by one step of [`formulas::adam`].
+    #[track_caller]
+    pub fn step(&mut self, weights: &Tensor, gradient: &Tensor, rate: f64) {
+        let state = [weights, &self.mean, &self.variance];
+        state.iter().for_each(|part| check_alike("adam", part, gradient));
+        self.steps += 1;
+        let AdamSettings { betas, epsilon, weight_decay } = self.settings;
+        let [mean_bias, variance_bias] = betas.map(|beta| 1.0 - beta.powf(self.steps as f64));
+        let kept = 1.0 - rate * weight_decay;
+        let settings = [1.0 - betas[0], 1.0 - betas[1], rate / mean_bias, 1.0 / variance_bias, epsilon, kept];
+        let settings = Tensor::vector(&settings, weights.device()).cast(weights.dtype());
+
+        let is_plain = weights.layout().is_contiguous() && !weights.shares_memory_with(gradient);
+        if let Some(kernels) = kernels(weights).filter(|_| is_plain) {
+            return kernels.adam(&settings, gradient, state);
+        }
+        let settings = std::array::from_fn(|index| settings.at(0, index));
+        let updated = formulas::adam(settings, gradient.clone(), state.map(Tensor::clone));
+        state.iter().zip(&updated).for_each(|(old, new)| old.assign(new));
+    }
+}
+
+/// Stochastic gradient descent, with momentum.
+pub struct Sgd {
+    /// The share of the last step that carries over; 0 for plain descent.
+    pub momentum: f64,
+    /// The decaying sum of gradients.
+    pub velocity: Tensor,
+}
+
+impl Sgd {
+    /// An optimiser for `weights`.
+    pub fn new(weights: &Tensor, momentum: f64) -> Self {
+        Self { momentum, velocity: weights.zeros_like() }
+    }
+
+    /// Moves `weights` by one step.
+    #[track_caller]
+    pub fn step(&mut self, weights: &Tensor, gradient: &Tensor, rate: f64) {
+        check_alike("sgd", weights, gradient);
+        self.velocity = &self.velocity * self.momentum + gradient;
+        weights.sub_in_place(&(&self.velocity * rate));
+    }
+}
+
+/// Scales `gradient` down, if needed, to a Euclidean length of `limit`. Returns its length before.
+pub fn clip_gradient(gradient: &Tensor, limit: f64) -> Tensor {
+    let length = gradient.reshape([gradient.len()]).norm(0).squeeze(0);
+    shrink(gradient, &length, limit);
+    length
+}
+
+/// The max-norm constraint: scales each row of `weight` down, if needed, to a Euclidean length of `limit`.
+pub fn constrain_max_norm(weight: &Tensor, limit: f64) {
+    shrink(weight, &weight.norm(-1), limit);
+}
+
+fn shrink(x: &Tensor, length: &Tensor, limit: f64) {
+    assert!(limit > 0.0, "a limit on a length must be above 0, not {limit}");
+    x.mul_in_place(&(limit / length).minimum(&length.scalar(1.0)));
+}
+
+#[track_caller]
+fn check_alike(op: &str, weights: &Tensor, gradient: &Tensor) {
+    weights.check_partner(op, gradient, weights.dtype());
+    let (expected, found) = (weights.shape(), gradient.shape());
+    assert!(expected == found, "{op}: a gradient of shape {found:?} does not fit weights of {expected:?}");
+}

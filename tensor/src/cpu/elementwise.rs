@@ -1,0 +1,218 @@
+//! Elementwise kernels. Operands of any dtype and strides are read a chunk at a time as contiguous f32.
+
+use std::ops::Range;
+
+use fearless_simd::prelude::*;
+use half::slice::HalfFloatSliceExt;
+
+use super::isa::{Isa, vectorized};
+use super::threads;
+use super::vectors::{Vector, exp, lanewise, maximum, splat};
+use crate::backend::{BinaryOp, UnaryOp};
+use crate::dtype::with_element;
+use crate::{DType, Element, Layout, Tensor, bf16, f16, host};
+
+/// Elements in a chunk: few enough for every operand to stay in the first-level cache.
+const CHUNK: usize = 1024;
+
+pub fn copy(x: &Tensor, out: &Tensor) {
+    in_chunks(&[x], out, false, &|inputs, out| out.copy_from_slice(inputs[0]));
+}
+
+pub fn unary(isa: Isa, op: UnaryOp, x: &Tensor, out: &Tensor) {
+    in_chunks(
+        &[x],
+        out,
+        false,
+        &|inputs, out| vectorized!(isa, simd => unary_chunk(simd, op, inputs[0], out)),
+    );
+}
+
+#[inline(always)]
+fn unary_chunk<S: Simd>(simd: S, op: UnaryOp, x: &[f32], out: &mut [f32]) {
+    macro_rules! map {
+        (|$x:ident| $result:expr) => { lanewise!(simd, [x] => [out], 0.0, |[$x], _| [$result]) };
+    }
+    match op {
+        UnaryOp::Neg => map!(|x| -x),
+        UnaryOp::Abs => map!(|x| x.abs()),
+        UnaryOp::Exp => map!(|x| exp(simd, x)),
+        UnaryOp::Sqrt => map!(|x| x.sqrt()),
+        UnaryOp::Sigmoid => map!(|x| (exp(simd, -x) + 1.0).recip()),
+        UnaryOp::Relu => map!(|x| maximum::<S>(x, splat(simd, 0.0))),
+        _ => out.iter_mut().zip(x).for_each(|(out, &x)| *out = op.apply(x.into()) as f32),
+    }
+}
+
+/// `out = op(a, b)`, or `op(out, b)` if there is no `a`.
+pub fn binary(isa: Isa, op: BinaryOp, a: Option<&Tensor>, b: &Tensor, out: &Tensor) {
+    let operands = [b, a.unwrap_or(b)];
+    in_chunks(
+        &operands[..1 + usize::from(a.is_some())],
+        out,
+        a.is_none(),
+        &|inputs, out| vectorized!(isa, simd => binary_chunk(simd, op, inputs.get(1).copied(), inputs[0], out)),
+    );
+}
+
+#[inline(always)]
+fn binary_chunk<S: Simd>(simd: S, op: BinaryOp, a: Option<&[f32]>, b: &[f32], out: &mut [f32]) {
+    macro_rules! map {
+        (|$a:ident, $b:ident| $result:expr) => {
+            match a {
+                Some(a) => lanewise!(simd, [a, b] => [out], 0.0, |[$a, $b], _| [$result]),
+                None => lanewise!(simd, [b] => [out], 0.0, |[$b], [$a]| [$result]),
+            }
+        };
+    }
+    let (one, zero) = (splat(simd, 1.0), splat(simd, 0.0));
+    match op {
+        BinaryOp::Add => map!(|a, b| a + b),
+        BinaryOp::Sub => map!(|a, b| a - b),
+        BinaryOp::Mul => map!(|a, b| a * b),
+        BinaryOp::Div => map!(|a, b| a / b),
+        BinaryOp::Maximum => map!(|a, b| maximum::<S>(a, b)),
+        BinaryOp::Minimum => map!(|a, b| -maximum::<S>(-a, -b)),
+        BinaryOp::Equal => map!(|a, b| a.simd_eq(b).select(one, zero)),
+        BinaryOp::Less => map!(|a, b| a.simd_lt(b).select(one, zero)),
+        BinaryOp::Pow | BinaryOp::Hash => {
+            for (i, out) in out.iter_mut().enumerate() {
+                *out = op.apply(a.map_or(*out, |a| a[i]).into(), b[i].into()) as f32;
+            }
+        }
+    }
+}
+
+pub fn select(isa: Isa, operands: [&Tensor; 3], out: &Tensor) {
+    #[inline(always)]
+    fn chunk<S: Simd>(simd: S, inputs: [&[f32]; 3], out: &mut [f32]) {
+        let zero: Vector<S> = splat(simd, 0.0);
+        lanewise!(simd, inputs => [out], 0.0, |[condition, a, b], _| [condition.simd_eq(zero).select(b, a)]);
+    }
+    in_chunks(
+        &operands,
+        out,
+        false,
+        &|x, out| vectorized!(isa, simd => chunk(simd, [x[0], x[1], x[2]], out)),
+    );
+}
+
+type Kernel<'a> = &'a (dyn Fn(&[&[f32]], &mut [f32]) + Sync);
+
+/// Calls `kernel` on matching chunks of the inputs and of `out`. `reads_out` says that it needs the old values.
+fn in_chunks(inputs: &[&Tensor], out: &Tensor, reads_out: bool, kernel: Kernel) {
+    if out.is_empty() {
+        return;
+    }
+    let locks: Vec<_> = inputs.iter().map(|x| host::read::<u8>(x)).collect();
+    let sources: Vec<_> = inputs.iter().zip(&locks).map(|(x, bytes)| (Strided::of(x), &**bytes)).collect();
+    let target = Strided::of(out);
+    // Writes `elements` of `out`, whose memory from element `first` on is `bytes`.
+    let run = |elements: Range<usize>, first: usize, bytes: &mut [u8]| {
+        let size = CHUNK.min(elements.len());
+        let mut scratch = vec![0.0; size * (sources.len() + 1)];
+        for start in elements.clone().step_by(CHUNK) {
+            let chunk = start..elements.end.min(start + CHUNK);
+            let mut buffers = scratch.chunks_mut(size).map(|buffer| &mut buffer[..chunk.len()]);
+            let mut read: [&[f32]; 3] = Default::default();
+            for ((source, bytes), read) in sources.iter().zip(&mut read) {
+                let buffer = buffers.next().unwrap();
+                // A single number, broadcast, is already in its buffer after the first chunk.
+                let unchanged = start > elements.start && source.layout.strides() == [0];
+                *read = if unchanged { buffer } else { source.read(bytes, chunk.clone(), buffer) };
+            }
+            let (read, chunk) = (&read[..sources.len()], chunk.start - first..chunk.end - first);
+            if target.is_dense() {
+                kernel(read, &mut bytemuck::cast_slice_mut(bytes)[chunk]);
+                continue;
+            }
+            let buffer = buffers.next().unwrap();
+            if reads_out {
+                target.read(bytes, chunk.clone(), buffer);
+            }
+            kernel(read, buffer);
+            target.write(buffer, chunk, bytes);
+        }
+    };
+    let bytes = &mut *host::write::<u8>(out);
+    if out.layout().is_contiguous() {
+        threads::over_rows(bytes, out.dtype().size(), 1, |elements, part| {
+            run(elements.clone(), elements.start, part)
+        });
+    } else {
+        run(0..out.len(), 0, bytes);
+    }
+}
+
+/// Converts between a tensor's memory and contiguous f32.
+struct Strided {
+    layout: Layout,
+    dtype: DType,
+}
+
+impl Strided {
+    fn of(x: &Tensor) -> Self {
+        Self { layout: x.layout().merged(), dtype: x.dtype() }
+    }
+
+    fn is_dense(&self) -> bool {
+        self.dtype == DType::F32 && self.layout.strides() == [1]
+    }
+
+    /// Cuts `elements` into runs along the last axis: `(position in memory, stride, place in the chunk)`.
+    fn runs(&self, elements: Range<usize>) -> impl Iterator<Item = (usize, usize, Range<usize>)> {
+        let (size, stride) = self.layout.axes().next_back().expect("a merged layout has an axis");
+        let mut next = elements.start;
+        std::iter::from_fn(move || {
+            let start = next;
+            next = elements.end.min(start - start % size + size);
+            let place = start - elements.start..next - elements.start;
+            (start < next).then(|| (self.layout.position(start), stride, place))
+        })
+    }
+
+    /// The elements as f32: in place if they are dense, or else copied to `buffer`.
+    fn read<'a>(&self, bytes: &'a [u8], elements: Range<usize>, buffer: &'a mut [f32]) -> &'a [f32] {
+        if self.is_dense() {
+            return &bytemuck::cast_slice(bytes)[elements];
+        }
+        for (position, stride, place) in self.runs(elements) {
+            let run = position..position + place.len();
+            let out = &mut buffer[place];
+            match (self.dtype, stride) {
+                (DType::F32, 1) => out.copy_from_slice(&bytemuck::cast_slice(bytes)[run]),
+                (DType::Bf16, 1) => bytemuck::cast_slice::<_, bf16>(bytes)[run].convert_to_f32_slice(out),
+                (DType::F16, 1) => bytemuck::cast_slice::<_, f16>(bytes)[run].convert_to_f32_slice(out),
+                (dtype, _) => with_element!(dtype, T => {
+                    let memory = &bytemuck::cast_slice::<_, T>(bytes)[position..];
+                    if stride == 0 {
+                        out.fill(memory[0].to_f64() as f32);
+                    } else {
+                        out.iter_mut().zip(memory.iter().step_by(stride)).for_each(|(out, &x)| *out = x.to_f64() as f32);
+                    }
+                }),
+            }
+        }
+        buffer
+    }
+
+    fn write(&self, buffer: &[f32], elements: Range<usize>, bytes: &mut [u8]) {
+        for (position, stride, place) in self.runs(elements) {
+            let run = position..position + place.len();
+            let values = &buffer[place];
+            match (self.dtype, stride) {
+                (DType::F32, 1) => bytemuck::cast_slice_mut(bytes)[run].copy_from_slice(values),
+                (DType::Bf16, 1) => {
+                    bytemuck::cast_slice_mut::<_, bf16>(bytes)[run].convert_from_f32_slice(values)
+                }
+                (DType::F16, 1) => {
+                    bytemuck::cast_slice_mut::<_, f16>(bytes)[run].convert_from_f32_slice(values)
+                }
+                (dtype, _) => with_element!(dtype, T => {
+                    let memory = bytemuck::cast_slice_mut::<_, T>(bytes)[position..].iter_mut().step_by(stride);
+                    memory.zip(values).for_each(|(out, &x)| *out = <T as Element>::from_f64(x.into()));
+                }),
+            }
+        }
+    }
+}

@@ -1,0 +1,241 @@
+//! Attention over ragged sentences. One head of one span is small enough to stay in the first-level cache,
+//! so its weights are never stored: the backward pass makes them again.
+
+use std::ops::Range;
+
+use fearless_simd::prelude::*;
+
+use crate::cpu::gemm::{Epilogue, Gemm, Matrix, MatrixMut, Right};
+use crate::cpu::isa::{Isa, vectorized};
+use crate::cpu::vectors::{Vector, dot, lanes, lanewise, largest, load, softmax_exp, splat, store};
+use crate::cpu::{Cpu, Precision, threads};
+use crate::fused::{AttentionPattern, Span};
+use crate::{Tensor, host};
+
+/// Up to this many queries, as in decoding, dot products are quicker than packing the keys.
+const FEW_QUERIES: usize = 2;
+
+pub fn forward(cpu: &Cpu, qkv: &[Tensor; 3], heads: usize, pattern: &AttentionPattern) -> Tensor {
+    let out = qkv[0].empty_like(qkv[0].shape());
+    let key_rows = pattern.key_rows().map(host::read::<u32>);
+    let key_rows = key_rows.as_deref();
+    if key_rows.unwrap_or(&[]).iter().any(|&row| cpu.reference.checked_id(row, qkv[1].size(0)).is_none()) {
+        return out.scalar(f64::NAN).broadcast_to(out.shape());
+    }
+    let locks = qkv.each_ref().map(host::read::<f32>);
+    let work = Work::new(cpu.isa, locks.each_ref().map(|lock| &**lock), out.size(1), heads, pattern);
+    let mut lock = host::write::<f32>(&out);
+    let mut rest = &mut *lock;
+    let jobs = work.jobs().map(|spans| (spans, work.take(&mut rest, extent(spans).queries)));
+    threads::share(jobs, |(spans, mut rest)| {
+        let mut weights = Vec::new();
+        for span in spans {
+            let out = work.take(&mut rest, span.queries.clone());
+            if key_rows.is_some() || span.queries.len() <= FEW_QUERIES {
+                vectorized!(cpu.isa, simd => work.by_dot_products(simd, span, key_rows, &mut weights, out));
+                continue;
+            }
+            for head in 0..heads {
+                let [_, _, v] = work.operands(span, head);
+                work.multiply(work.weights(span, head, &mut weights), v, head, out);
+            }
+        }
+    });
+    drop(lock);
+    out
+}
+
+pub fn backward(
+    cpu: &Cpu,
+    upstream: &Tensor,
+    qkv: &[Tensor; 3],
+    heads: usize,
+    pattern: &AttentionPattern,
+) -> [Tensor; 3] {
+    assert!(pattern.key_rows().is_none(), "attention through a list of key rows has no backward kernel");
+    let gradients = qkv.each_ref().map(|x| x.empty_like(x.shape()));
+    if pattern.spans().iter().map(|span| span.keys.len()).sum::<usize>() < qkv[1].size(0) {
+        gradients[1..].iter().for_each(|unseen_rows_included| unseen_rows_included.fill(0.0));
+    }
+    let (locks, upstream) = (qkv.each_ref().map(host::read::<f32>), &*host::read::<f32>(upstream));
+    let work = Work::new(cpu.isa, locks.each_ref().map(|lock| &**lock), qkv[0].size(1), heads, pattern);
+    let mut outputs = gradients.each_ref().map(host::write::<f32>);
+    let (mut rest, mut keys_done) = (outputs.each_mut().map(|lock| &mut **lock), 0);
+    let jobs =
+        work.jobs().map(|spans| (spans, work.take_gradients(&mut rest, &mut keys_done, &extent(spans))));
+    threads::share(jobs, |(spans, mut rest)| {
+        let (mut weights, mut d_scores, mut keys_done) = (Vec::new(), Vec::new(), spans[0].keys.start);
+        for span in spans {
+            let [d_q, d_k, d_v] = work.take_gradients(&mut rest, &mut keys_done, span);
+            for head in 0..heads {
+                let ([q, k, v], d_out) =
+                    (work.operands(span, head), work.head(upstream, &span.queries, head));
+                work.multiply(work.weights(span, head, &mut weights).t(), d_out, head, d_v);
+                let stride = work.all_pairs(d_out, v, &mut d_scores);
+                vectorized!(cpu.isa, simd => for (weights, row) in weights.chunks(stride).zip(d_scores.chunks_mut(stride)) {
+                    softmax_backward(simd, weights, work.scale, row);
+                });
+                let d_scores = Matrix::new(&d_scores, q.rows, k.rows, stride);
+                work.multiply(d_scores, k, head, d_q);
+                work.multiply(d_scores.t(), q, head, d_k);
+            }
+        }
+    });
+    drop(outputs);
+    gradients
+}
+
+/// The queries and keys from the first span to the last.
+fn extent(spans: &[Span]) -> Span {
+    let (first, last) = (&spans[0], &spans[spans.len() - 1]);
+    Span { queries: first.queries.start..last.queries.end, keys: first.keys.start..last.keys.end }
+}
+
+/// What every span and head have in common.
+struct Work<'a> {
+    isa: Isa,
+    gemm: Gemm,
+    qkv: [&'a [f32]; 3],
+    width: usize,
+    head_width: usize,
+    scale: f32,
+    pattern: &'a AttentionPattern,
+}
+
+impl<'a> Work<'a> {
+    fn new(isa: Isa, qkv: [&'a [f32]; 3], width: usize, heads: usize, pattern: &'a AttentionPattern) -> Self {
+        let head_width = width / heads;
+        let scale = (head_width as f32).sqrt().recip();
+        Self { isa, gemm: Gemm::new(isa, Precision::F32), qkv, width, head_width, scale, pattern }
+    }
+
+    fn jobs(&self) -> impl Iterator<Item = &'a [Span]> + use<'a> {
+        let spans = self.pattern.spans();
+        let pairs: usize = spans.iter().map(|span| span.queries.len().max(4) * span.keys.len()).sum();
+        spans.chunks(threads::per_job(spans.len(), pairs / spans.len().max(1) * self.width / 4))
+    }
+
+    /// Splits that many rows off the front of `rest`.
+    fn take<'b>(&self, rest: &mut &'b mut [f32], rows: Range<usize>) -> &'b mut [f32] {
+        rest.split_off_mut(..rows.len() * self.width).expect("the spans lie inside the tensor")
+    }
+
+    /// Splits a span's rows off the gradients of q, k and v, passing over keys that no span sees.
+    fn take_gradients<'b>(
+        &self,
+        rest: &mut [&'b mut [f32]; 3],
+        keys_done: &mut usize,
+        span: &Span,
+    ) -> [&'b mut [f32]; 3] {
+        let [d_q, d_k, d_v] = rest;
+        let unseen = std::mem::replace(keys_done, span.keys.end)..span.keys.start;
+        let [d_k, d_v] = [d_k, d_v].map(|rest| {
+            self.take(rest, unseen.clone());
+            self.take(rest, span.keys.clone())
+        });
+        [self.take(d_q, span.queries.clone()), d_k, d_v]
+    }
+
+    /// `[rows, head_width]` of a `[tokens, width]` matrix.
+    fn head<'b>(&self, x: &'b [f32], rows: &Range<usize>, head: usize) -> Matrix<'b> {
+        let columns = head * self.head_width..(head + 1) * self.head_width;
+        Matrix::new(x, rows.end, self.width, self.width).part(rows.clone(), columns)
+    }
+
+    fn operands(&self, span: &Span, head: usize) -> [Matrix<'a>; 3] {
+        let [q, k, v] = self.qkv;
+        [self.head(q, &span.queries, head), self.head(k, &span.keys, head), self.head(v, &span.keys, head)]
+    }
+
+    /// Writes `a·b` to one head's columns of `out`.
+    fn multiply(&self, a: Matrix, b: Matrix, head: usize, out: &mut [f32]) {
+        if a.rows > 0 {
+            let out = MatrixMut::new(&mut out[head * self.head_width..], a.rows, self.head_width, self.width);
+            self.gemm.serial(a, Right::Plain(b), out, Epilogue::default());
+        }
+    }
+
+    /// Writes `a·bᵀ` to `room` in rows of whole vectors, and returns their stride.
+    fn all_pairs(&self, a: Matrix, b: Matrix, room: &mut Vec<f32>) -> usize {
+        let stride = b.rows.max(1).next_multiple_of(self.gemm.lanes());
+        room.resize(a.rows * stride, 0.0);
+        if b.rows > 0 {
+            self.gemm.serial(
+                a,
+                Right::Plain(b.t()),
+                MatrixMut::new(room, a.rows, stride, stride),
+                Epilogue::default(),
+            );
+        }
+        stride
+    }
+
+    /// `softmax(q·kᵀ / √d)`: `[queries, keys]`.
+    fn weights<'b>(&self, span: &Span, head: usize, room: &'b mut Vec<f32>) -> Matrix<'b> {
+        let [q, k, _] = self.operands(span, head);
+        let stride = self.all_pairs(q, k, room);
+        vectorized!(self.isa, simd => for (query, row) in room.chunks_mut(stride).enumerate() {
+            softmax(simd, row, self.pattern.visible(span, query), self.scale);
+        });
+        Matrix::new(room, q.rows, k.rows, stride)
+    }
+
+    /// One query at a time, reading each key and value where it lies.
+    #[inline(always)]
+    fn by_dot_products<S: Simd>(
+        &self,
+        simd: S,
+        span: &Span,
+        key_rows: Option<&[u32]>,
+        room: &mut Vec<f32>,
+        out: &mut [f32],
+    ) {
+        let ([q, k, v], width, head_width) = (self.qkv, self.width, self.head_width);
+        let start_of = |key: usize| key_rows.map_or(key, |rows| rows[key] as usize) * width;
+        for (query, out) in out.chunks_mut(width).enumerate() {
+            let keys = span.keys.start..span.keys.start + self.pattern.visible(span, query);
+            room.resize(keys.len().next_multiple_of(lanes::<S>()), 0.0);
+            for (first, out) in (0..).step_by(head_width).zip(out.chunks_mut(head_width)) {
+                let q = &q[(span.queries.start + query) * width + first..][..head_width];
+                for (score, key) in room.iter_mut().zip(keys.clone()) {
+                    *score = dot(simd, q, &k[start_of(key) + first..][..head_width]);
+                }
+                softmax(simd, room, keys.len(), self.scale);
+                for (column, out) in (first..).step_by(lanes::<S>()).zip(out.chunks_mut(lanes::<S>())) {
+                    let mut mixed = splat(simd, 0.0);
+                    for (&weight, key) in room.iter().zip(keys.clone()) {
+                        mixed = load(simd, &v[start_of(key) + column..], 0.0).mul_add(weight, mixed);
+                    }
+                    store::<S>(mixed, out);
+                }
+            }
+        }
+    }
+}
+
+/// Softmax of `scale·row[..visible]`, and zeros after it. The row is a whole number of vectors.
+#[inline(always)]
+fn softmax<S: Simd>(simd: S, row: &mut [f32], visible: usize, scale: f32) {
+    let mut places = Vector::<S>::from_fn(simd, |lane| lane as f32);
+    lanewise!(simd, [] => [&mut *row], 0.0, |_, [score]| {
+        let seen = places.simd_lt(visible as f32);
+        places += lanes::<S>() as f32;
+        [seen.select(score * scale, splat(simd, f32::NEG_INFINITY))]
+    });
+    let (most, mut totals) = (largest(simd, row).max(f32::MIN), splat(simd, 0.0));
+    lanewise!(simd, [] => [&mut *row], 0.0, |_, [score]| {
+        let power = softmax_exp(simd, score - most);
+        totals += power;
+        [power]
+    });
+    // The largest power is 1, so only a row that sees nothing has a smaller total.
+    let share = totals.reduce_sum().max(1.0).recip();
+    lanewise!(simd, [] => [row], 0.0, |_, [power]| [power * share]);
+}
+
+/// Turns the gradient `g` of the weights `p` into that of the unscaled scores: `scale·p·(g − Σ p·g)`.
+#[inline(always)]
+fn softmax_backward<S: Simd>(simd: S, weights: &[f32], scale: f32, gradient: &mut [f32]) {
+    let expected = dot(simd, weights, gradient);
+    lanewise!(simd, [weights] => [gradient], 0.0, |[p], [g]| [p * scale * (g - expected)]);
+}

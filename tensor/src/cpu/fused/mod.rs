@@ -1,0 +1,105 @@
+//! The CPU's fused kernels.
+
+mod attention;
+mod dropout;
+mod layer_norm;
+mod softmax;
+
+use super::gemm::{Epilogue, Gemm, Matrix, MatrixMut, Right, readable};
+use super::isa::vectorized;
+use super::{Cpu, dense, threads};
+use crate::fused::{Activation, AttentionPattern, DropoutMask, FusedKernels};
+use crate::{Tensor, formulas, host};
+
+impl FusedKernels for Cpu {
+    fn linear(
+        &self,
+        x: &Tensor,
+        weight: &Tensor,
+        bias: Option<&Tensor>,
+        activation: Activation,
+        reused: bool,
+    ) -> Tensor {
+        let (x, weight, bias) = (readable(x), readable(&weight.t()), bias.map(dense));
+        let (rows, outputs) = (x.size(0), weight.size(1));
+        let out = x.empty_like(&[rows, outputs]);
+        let gemm = Gemm::new(self.isa, self.precision);
+        let (left, right, bias) = (host::read(&x), host::read(&weight), bias.as_ref().map(host::read));
+        let b = Matrix::of(&weight, &right, 0);
+        let packed = reused.then(|| host::rearranged(&weight, || gemm.pack_whole(b)));
+        gemm.parallel(
+            Matrix::of(&x, &left, 0),
+            packed.as_ref().map_or(Right::Plain(b), |packed| Right::Packed(packed.as_slice())),
+            MatrixMut::new(&mut host::write(&out), rows, outputs, outputs),
+            Epilogue { accumulate: false, bias: bias.as_deref(), relu: activation == Activation::Relu },
+        );
+        out
+    }
+
+    fn layer_norm(&self, x: &Tensor, gain: &Tensor, bias: &Tensor, epsilon: f32) -> Tensor {
+        layer_norm::forward(self.isa, &[x, gain, bias].map(dense), epsilon)
+    }
+
+    fn layer_norm_backward(&self, upstream: &Tensor, x: &Tensor, gain: &Tensor, epsilon: f32) -> [Tensor; 3] {
+        layer_norm::backward(self.isa, &[upstream, x, gain].map(dense), epsilon)
+    }
+
+    fn dropout(&self, x: &Tensor, residual: Option<&Tensor>, mask: &DropoutMask) -> Tensor {
+        dropout::apply(self.isa, &dense(x), residual.map(dense).as_ref(), mask)
+    }
+
+    fn attention(&self, qkv: [&Tensor; 3], heads: usize, pattern: &AttentionPattern) -> Tensor {
+        attention::forward(self, &qkv.map(dense), heads, pattern)
+    }
+
+    fn attention_backward(
+        &self,
+        upstream: &Tensor,
+        qkv: [&Tensor; 3],
+        heads: usize,
+        pattern: &AttentionPattern,
+    ) -> [Tensor; 3] {
+        attention::backward(self, &dense(upstream), &qkv.map(dense), heads, pattern)
+    }
+
+    fn cross_entropy(&self, logits: &Tensor, labels: &Tensor, weights: &Tensor, smoothing: f32) -> Tensor {
+        softmax::cross_entropy(self, logits, &labels.contiguous(), &dense(weights), smoothing)
+    }
+
+    fn log_softmax_top_k(&self, logits: &Tensor, k: usize) -> (Tensor, Tensor) {
+        let logits = dense(logits);
+        let (best, ids) = logits.top_k(k);
+        softmax::normalize_best(self.isa, &logits, &best);
+        (best, ids)
+    }
+
+    fn adam(&self, settings: &Tensor, gradient: &Tensor, state: [&Tensor; 3]) {
+        let settings: [f32; formulas::ADAM_SETTINGS] = host::read(&dense(settings))[..].try_into().unwrap();
+        let gradient = dense(gradient);
+        let gradient = &*host::read::<f32>(&gradient);
+        let step = threads::per_job(gradient.len(), 4);
+        let mut state = state.map(host::write::<f32>);
+        let [weights, means, variances] = state.each_mut().map(|values| values.chunks_mut(step));
+        let jobs = gradient.chunks(step).zip(weights).zip(means.zip(variances));
+        threads::share(
+            jobs,
+            |((gradient, weights), (means, variances))| vectorized!(self.isa, _ => adam(settings, gradient, weights, means, variances)),
+        );
+    }
+}
+
+/// A loop simple enough for the compiler to vectorise.
+#[inline(always)]
+fn adam(
+    settings: [f32; formulas::ADAM_SETTINGS],
+    gradient: &[f32],
+    weights: &mut [f32],
+    means: &mut [f32],
+    variances: &mut [f32],
+) {
+    for ((&gradient, weight), (mean, variance)) in
+        gradient.iter().zip(weights).zip(means.iter_mut().zip(variances))
+    {
+        [*weight, *mean, *variance] = formulas::adam(settings, gradient, [*weight, *mean, *variance]);
+    }
+}

@@ -1,0 +1,206 @@
+//! The CPU backend: vector instructions chosen at run time, on `rayon`'s threads.
+//!
+//! It computes in f32, widening bf16 and f16 as it reads them. Work on f64, and arithmetic on ids, goes to
+//! the reference backend, which shares its memory.
+
+mod elementwise;
+mod fused;
+mod gemm;
+mod index;
+mod isa;
+mod reduce;
+pub(crate) mod threads;
+mod vectors;
+
+pub use isa::Isa;
+
+use crate::backend::{Backend, BinaryOp, Buffer, ReduceOp, UnaryOp};
+use crate::dtype::with_element;
+use crate::fused::FusedKernels;
+use crate::reference::Reference;
+use crate::{DType, Element, Result, Tensor, host};
+
+/// How matrix products multiply. Their sums are always f32.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Precision {
+    /// Full single precision.
+    F32,
+    /// Operands rounded to bf16. Without [`Isa::has_bf16`] this is emulated, and slower than f32.
+    Bf16,
+}
+
+/// The CPU backend. It uses as many threads as `rayon`'s current pool has.
+///
+/// ```
+/// use atumpan_tensor::{Device, cpu::{Cpu, Isa, Precision}};
+///
+/// let device = Device::new(Cpu::new(Isa::best(), Precision::Bf16));
+/// assert!(device.to_string().contains("bf16"));
+/// ```
+pub struct Cpu {
+    isa: Isa,
+    precision: Precision,
+    poison: bool,
+    reference: Reference,
+}
+
+impl Cpu {
+    /// A backend that uses exactly this instruction set.
+    pub fn new(isa: Isa, precision: Precision) -> Self {
+        Self { isa, precision, poison: false, reference: Reference::default() }
+    }
+
+    /// Fills new memory with NaN, so that a test sees any output that a kernel leaves unwritten.
+    pub fn poisoned(self) -> Self {
+        Self { poison: true, ..self }
+    }
+}
+
+impl Default for Cpu {
+    fn default() -> Self {
+        Self::new(Isa::best(), Precision::F32)
+    }
+}
+
+/// Whether f32 holds every value of these tensors exactly.
+fn fit_f32(tensors: &[&Tensor]) -> bool {
+    tensors.iter().all(|x| matches!(x.dtype(), DType::F32 | DType::Bf16 | DType::F16))
+}
+
+impl Backend for Cpu {
+    fn name(&self) -> String {
+        let products = match self.precision {
+            Precision::F32 => "f32",
+            Precision::Bf16 if self.isa.has_bf16() => "bf16",
+            Precision::Bf16 => "emulated bf16",
+        };
+        format!("cpu ({}, {products})", self.isa)
+    }
+
+    fn allocate(&self, bytes: usize) -> Box<Buffer> {
+        host::allocate(bytes, self.poison)
+    }
+
+    fn upload(&self, bytes: &[u8], out: &Tensor) {
+        self.reference.upload(bytes, out);
+    }
+
+    fn download(&self, x: &Tensor, bytes: &mut [u8]) -> Result<()> {
+        self.reference.download(x, bytes)
+    }
+
+    fn synchronize(&self) -> Result<()> {
+        self.reference.synchronize()
+    }
+
+    fn fill(&self, value: f64, out: &Tensor) {
+        if !out.layout().is_contiguous() {
+            return out.assign(&out.scalar(value));
+        }
+        with_element!(out.dtype(), T => {
+            let value = <T as Element>::from_f64(value);
+            threads::over_rows(&mut host::write::<T>(out), 1, 1, |_, part| part.fill(value));
+        })
+    }
+
+    fn copy(&self, x: &Tensor, out: &Tensor) {
+        if fit_f32(&[x, out]) { elementwise::copy(x, out) } else { self.reference.copy(x, out) }
+    }
+
+    fn unary(&self, op: UnaryOp, x: &Tensor, out: &Tensor) {
+        if fit_f32(&[x]) {
+            elementwise::unary(self.isa, op, x, out)
+        } else {
+            self.reference.unary(op, x, out)
+        }
+    }
+
+    fn binary(&self, op: BinaryOp, a: &Tensor, b: &Tensor, out: &Tensor) {
+        if fit_f32(&[out]) {
+            elementwise::binary(self.isa, op, Some(a), b, out);
+        } else {
+            self.reference.binary(op, a, b, out);
+        }
+    }
+
+    fn update(&self, op: BinaryOp, x: &Tensor, out: &Tensor) {
+        if fit_f32(&[out]) {
+            elementwise::binary(self.isa, op, None, x, out);
+        } else {
+            self.reference.update(op, x, out);
+        }
+    }
+
+    fn select(&self, condition: &Tensor, a: &Tensor, b: &Tensor, out: &Tensor) {
+        if fit_f32(&[out]) && condition.dtype() != DType::F64 {
+            elementwise::select(self.isa, [condition, a, b], out);
+        } else {
+            self.reference.select(condition, a, b, out);
+        }
+    }
+
+    fn reduce(&self, op: ReduceOp, x: &Tensor, axis: usize, out: &Tensor) {
+        if fit_f32(&[x]) && !x.is_empty() {
+            through_f32(out, false, |out| reduce::along(self.isa, op, &dense(x), axis, out));
+        } else {
+            self.reference.reduce(op, x, axis, out);
+        }
+    }
+
+    fn top_k(&self, x: &Tensor, out: &Tensor) {
+        if fit_f32(&[x]) && out.size(-1) <= reduce::FEW && out.layout().is_contiguous() {
+            reduce::top_k(self.isa, &dense(x), out);
+        } else {
+            self.reference.top_k(x, out);
+        }
+    }
+
+    fn gather(&self, x: &Tensor, axis: usize, ids: &Tensor, out: &Tensor) {
+        if fit_f32(&[x]) {
+            through_f32(out, false, |out| index::gather(&self.reference, &dense(x), axis, ids, out));
+        } else {
+            self.reference.gather(x, axis, ids, out);
+        }
+    }
+
+    fn scatter_add(&self, x: &Tensor, axis: usize, ids: &Tensor, out: &Tensor) {
+        if fit_f32(&[x]) {
+            through_f32(out, true, |out| index::scatter_add(&self.reference, &dense(x), axis, ids, out));
+        } else {
+            self.reference.scatter_add(x, axis, ids, out);
+        }
+    }
+
+    fn matmul(&self, a: &Tensor, b: &Tensor, accumulate: bool, out: &Tensor) {
+        if !fit_f32(&[out]) {
+            return self.reference.matmul(a, b, accumulate, out);
+        }
+        // Operands that are bf16 already lose nothing to the bf16 instructions.
+        let exact = out.dtype() == DType::Bf16 && self.isa.has_bf16();
+        let gemm = gemm::Gemm::new(self.isa, if exact { Precision::Bf16 } else { self.precision });
+        through_f32(out, accumulate, |out| gemm.batched(a, b, accumulate, out));
+    }
+
+    fn fused(&self) -> Option<&dyn FusedKernels> {
+        Some(self)
+    }
+
+    fn parallelism(&self) -> usize {
+        threads::available()
+    }
+}
+
+/// `x` as contiguous f32, which is what most kernels read.
+fn dense(x: &Tensor) -> Tensor {
+    x.cast(DType::F32).contiguous()
+}
+
+/// Lets a kernel that writes contiguous f32 serve any `out`. `reads` says that it needs the old values.
+fn through_f32(out: &Tensor, reads: bool, kernel: impl FnOnce(&Tensor)) {
+    if out.dtype() == DType::F32 && out.layout().is_contiguous() {
+        return kernel(out);
+    }
+    let wide = if reads { dense(out) } else { Tensor::empty(out.shape(), DType::F32, out.device()) };
+    kernel(&wide);
+    out.assign(&wide);
+}

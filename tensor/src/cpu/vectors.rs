@@ -1,0 +1,189 @@
+//! Loops and functions over the widest vector of an instruction set `S`.
+
+use fearless_simd::prelude::*;
+
+/// A vector of f32.
+pub type Vector<S> = <S as Simd>::f32s;
+
+/// The most lanes that any instruction set has.
+pub const MOST_LANES: usize = 16;
+
+/// How many f32 a vector holds.
+pub const fn lanes<S: Simd>() -> usize {
+    Vector::<S>::LEN
+}
+
+#[inline(always)]
+pub fn splat<S: Simd>(simd: S, value: f32) -> Vector<S> {
+    Vector::<S>::splat(simd, value)
+}
+
+/// The first values, followed by `padding` if there are too few.
+#[inline(always)]
+pub fn load<S: Simd>(simd: S, values: &[f32], padding: f32) -> Vector<S> {
+    if let Some(whole) = values.get(..lanes::<S>()) {
+        return Vector::<S>::from_slice(simd, whole);
+    }
+    let mut padded = [padding; MOST_LANES];
+    copy_few(values, &mut padded);
+    Vector::<S>::from_slice(simd, &padded[..lanes::<S>()])
+}
+
+/// Writes as many lanes as fit.
+#[inline(always)]
+pub fn store<S: Simd>(vector: Vector<S>, out: &mut [f32]) {
+    if let Some(whole) = out.get_mut(..lanes::<S>()) {
+        return vector.store_slice(whole);
+    }
+    let mut padded = [0.0; MOST_LANES];
+    vector.store_slice(&mut padded[..lanes::<S>()]);
+    copy_few(&padded, out);
+}
+
+/// Out of line, to keep the rare case out of hot loops.
+#[cold]
+#[inline(never)]
+fn copy_few(from: &[f32], to: &mut [f32]) {
+    let count = from.len().min(to.len());
+    to[..count].copy_from_slice(&from[..count]);
+}
+
+/// Walks slices of one length a vector at a time, and replaces the `outputs` by `step(inputs, outputs)`.
+/// The last vectors are filled up with `padding`.
+#[inline(always)]
+pub fn each<S: Simd, const INPUTS: usize, const OUTPUTS: usize>(
+    simd: S,
+    inputs: [&[f32]; INPUTS],
+    outputs: [&mut [f32]; OUTPUTS],
+    padding: f32,
+    mut step: impl FnMut([Vector<S>; INPUTS], [Vector<S>; OUTPUTS]) -> [Vector<S>; OUTPUTS],
+) {
+    let length = if INPUTS > 0 { inputs[0].len() } else { outputs[0].len() };
+    assert!(inputs.iter().all(|x| x.len() == length) && outputs.iter().all(|x| x.len() == length));
+    macro_rules! step_over {
+        ($range:expr) => {
+            let (mut read, mut written) = ([splat(simd, 0.0); INPUTS], [splat(simd, 0.0); OUTPUTS]);
+            for i in 0..INPUTS {
+                read[i] = load(simd, &inputs[i][$range], padding);
+            }
+            for i in 0..OUTPUTS {
+                written[i] = load(simd, &outputs[i][$range], padding);
+            }
+            written = step(read, written);
+            for i in 0..OUTPUTS {
+                store::<S>(written[i], &mut outputs[i][$range]);
+            }
+        };
+    }
+    let mut at = 0;
+    while at + lanes::<S>() <= length {
+        step_over!(at..at + lanes::<S>());
+        at += lanes::<S>();
+    }
+    if at < length {
+        step_over!(at..length);
+    }
+}
+
+/// [`each`], with a step that is sure to be inlined: `lanewise!(simd, [x] => [out], padding, |[x], _| [-x])`.
+macro_rules! lanewise {
+    ($simd:expr, $inputs:expr => $outputs:expr, $padding:expr, |$read:pat_param, $old:pat_param| $step:expr) => {
+        $crate::cpu::vectors::each(
+            $simd,
+            $inputs,
+            $outputs,
+            $padding,
+            #[inline(always)]
+            |$read, $old| $step,
+        )
+    };
+}
+pub(super) use lanewise;
+
+/// Folds `values` into a vector of partial results. `padding` must leave a partial result unchanged.
+#[inline(always)]
+pub fn fold<S: Simd>(
+    simd: S,
+    values: &[f32],
+    padding: f32,
+    step: impl Fn(Vector<S>, Vector<S>) -> Vector<S>,
+) -> Vector<S> {
+    let mut partial = splat(simd, padding);
+    lanewise!(simd, [values] => [], padding, |[x], _| {
+        partial = step(partial, x);
+        []
+    });
+    partial
+}
+
+#[inline(always)]
+pub fn sum<S: Simd>(simd: S, values: &[f32]) -> f32 {
+    fold(
+        simd,
+        values,
+        0.0,
+        #[inline(always)]
+        |total, x| total + x,
+    )
+    .reduce_sum()
+}
+
+/// The largest value. It may pass over a NaN.
+#[inline(always)]
+pub fn largest<S: Simd>(simd: S, values: &[f32]) -> f32 {
+    fold(
+        simd,
+        values,
+        f32::NEG_INFINITY,
+        #[inline(always)]
+        |most, x| most.max(x),
+    )
+    .reduce_max()
+}
+
+#[inline(always)]
+pub fn dot<S: Simd>(simd: S, a: &[f32], b: &[f32]) -> f32 {
+    let mut total = splat(simd, 0.0);
+    lanewise!(simd, [a, b] => [], 0.0, |[a, b], _| {
+        total = a.mul_add(b, total);
+        []
+    });
+    total.reduce_sum()
+}
+
+/// The larger of each pair of lanes, or NaN if either is.
+#[inline(always)]
+pub fn maximum<S: Simd>(a: Vector<S>, b: Vector<S>) -> Vector<S> {
+    (a.simd_gt(b) | a.is_nan()).select(a, b)
+}
+
+/// `eˣ`, to about one part in ten million. Results below 10⁻³⁷ become 0.
+#[inline(always)]
+pub fn exp<S: Simd>(simd: S, x: Vector<S>) -> Vector<S> {
+    x.simd_gt(89.0).select(splat(simd, f32::INFINITY), exp_above(simd, x, -86.0))
+}
+
+/// `eˣ` for `x ≤ 0`, as in a softmax. Tiny results become 0 before a product can make them subnormal,
+/// which some processors handle a hundred times more slowly.
+#[inline(always)]
+pub fn softmax_exp<S: Simd>(simd: S, x: Vector<S>) -> Vector<S> {
+    exp_above(simd, x, -50.0)
+}
+
+/// `eˣ = 2ⁿ·eʳ`, with whole `n` and `|r| ≤ ½ ln 2`, where a short Taylor series is enough.
+#[inline(always)]
+fn exp_above<S: Simd>(simd: S, x: Vector<S>, floor: f32) -> Vector<S> {
+    // Adding this rounds to a whole number, and leaves the exponent field of 2ⁿ⁻¹ in the low bits.
+    const ROUNDER: f32 = (3 << 22) as f32 + 126.0;
+    // ln 2 in two parts. The first has so few bits that its product with n is exact.
+    const LN_2: [f32; 2] = [355.0 / 512.0, (std::f64::consts::LN_2 - 355.0 / 512.0) as f32];
+    let rounded = x.mul_add(std::f32::consts::LOG2_E, ROUNDER);
+    let n = rounded - ROUNDER;
+    let r = n.mul_add(-LN_2[1], n.mul_add(-LN_2[0], x));
+    let mut doubled_series = splat(simd, 2.0 / 720.0);
+    for factorial in [120.0, 24.0, 6.0, 2.0, 1.0, 1.0] {
+        doubled_series = doubled_series.mul_add(r, 2.0 / factorial);
+    }
+    let half_power = Vector::<S>::from_bits(rounded.to_bits() << 23);
+    x.simd_lt(floor).select(splat(simd, 0.0), doubled_series * half_power)
+}
