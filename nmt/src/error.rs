@@ -1,6 +1,7 @@
 //! Everything that a file, a flag or a device can cause.
 
 use std::fmt::Display;
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
 /// A failure that the user can mend. Its message names the cause.
@@ -28,6 +29,12 @@ pub enum Error {
     /// A setting or an argument is impossible.
     #[error("{0}")]
     Invalid(String),
+    /// The model's numbers have overflowed or become NaN.
+    #[error("{0}")]
+    NotFinite(String),
+    /// The device met a fault.
+    #[error(transparent)]
+    Device(#[from] atumpan_tensor::Error),
 }
 
 /// The result of anything that can fail in this crate.
@@ -43,4 +50,12 @@ impl Error {
     pub fn line(path: impl AsRef<Path>, line: usize, cause: impl Display) -> Self {
         Self::Line { path: path.as_ref().into(), line, cause: cause.to_string() }
     }
+}
+
+/// Checks a setting. The error names it, its value and the range.
+pub(crate) fn require<T: PartialOrd + Display>(name: &str, value: T, range: RangeInclusive<T>) -> Result<()> {
+    if range.contains(&value) {
+        return Ok(());
+    }
+    Err(Error::Invalid(format!("{name} is {value}, but must be from {} to {}", range.start(), range.end())))
 }

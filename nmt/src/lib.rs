@@ -1,8 +1,25 @@
-//! A Transformer translator.
+//! A Transformer translator, written to be read.
+//!
+//! ```no_run
+//! let translator = atumpan_nmt::Translator::load("my-model")?;
+//! let twi = translator.translate("The small child sees a dog.")?;
+//! println!("{twi}");
+//! # Ok::<(), atumpan_nmt::Error>(())
+//! ```
+//!
+//! Start reading at [`model`], which follows "Attention Is All You Need". Then [`train`] makes a model from
+//! [`text`], [`search`] finds its best translations, and [`metrics`] scores them.
 
 pub mod demo;
 mod error;
+pub mod files;
+pub mod folder;
 pub mod metrics;
+pub mod model;
+pub mod search;
 pub mod text;
+pub mod train;
+mod translator;
 
 pub use error::{Error, Result};
+pub use translator::{Decoding, Translation, Translator};

@@ -56,7 +56,11 @@ impl Device {
     /// Runs independent jobs and returns their results in order. On the CPU each job gets a share of the
     /// threads, which for small ops is faster than giving each op all of them.
     pub fn side_by_side<J: Send, R: Send>(&self, jobs: Vec<J>, run: impl Fn(J) -> R + Sync) -> Vec<R> {
-        if self.parallelism() > 1 { threads::share(jobs, run) } else { jobs.into_iter().map(run).collect() }
+        if self.parallelism() == 1 {
+            return jobs.into_iter().map(run).collect();
+        }
+        // Even a single job moves into the pool, where its ops can hand out work without waking anyone.
+        rayon::scope(|_| threads::share(jobs, &run))
     }
 
     pub(crate) fn backend(&self) -> &dyn Backend {

@@ -4,14 +4,19 @@ use fearless_simd::prelude::*;
 
 use crate::cpu::isa::{Isa, vectorized};
 use crate::cpu::threads;
-use crate::cpu::vectors::{lanewise, splat, sum};
+use crate::cpu::vectors::{lanewise, splat};
 use crate::{Tensor, host};
 
 /// The mean, and 1 / deviation.
 #[inline(always)]
 fn statistics<S: Simd>(simd: S, row: &[f32], epsilon: f32) -> (f32, f32) {
-    let mean = sum(simd, row) / row.len() as f32;
-    let mut squares = splat(simd, 0.0);
+    // Summing distances from the first value keeps the mean accurate when a row is far from 0.
+    let (first, mut distances, mut squares) = (row[0], splat(simd, 0.0), splat(simd, 0.0));
+    lanewise!(simd, [row] => [], first, |[x], _| {
+        distances += x - first;
+        []
+    });
+    let mean = first + distances.reduce_sum() / row.len() as f32;
     lanewise!(simd, [row] => [], mean, |[x], _| {
         squares = (x - mean).mul_add(x - mean, squares);
         []

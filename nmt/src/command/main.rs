@@ -1,0 +1,40 @@
+//! The `nmt` command. Results go to standard output; logs and progress go to standard error.
+
+mod compute;
+mod demo;
+mod output;
+mod progress;
+mod score;
+mod train;
+mod translate;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// Train a Transformer translator, translate with it, and score translations.
+#[derive(Parser)]
+#[command(name = "nmt", version)]
+enum Command {
+    /// Train on a small built-in English–Twi corpus, then translate and score
+    Demo(demo::Arguments),
+    /// Train a model on a corpus
+    Train(train::Arguments),
+    /// Translate text, one output line for each input line
+    Translate(translate::Arguments),
+    /// Compare translations with references
+    Score(score::Arguments),
+}
+
+fn main() -> ExitCode {
+    let result = match Command::parse() {
+        Command::Demo(arguments) => demo::run(arguments),
+        Command::Train(arguments) => train::run(arguments),
+        Command::Translate(arguments) => translate::run(arguments).map(|()| ExitCode::SUCCESS),
+        Command::Score(arguments) => score::run(arguments).map(|()| ExitCode::SUCCESS),
+    };
+    result.unwrap_or_else(|error| {
+        output::log(format_args!("error: {error}"));
+        ExitCode::FAILURE
+    })
+}

@@ -1,0 +1,94 @@
+//! Runs a training job in a terminal: a progress bar, a log, and a Ctrl-C that saves.
+
+use std::process::ExitCode;
+use std::sync::atomic::Ordering;
+use std::time::{Duration, Instant};
+
+use atumpan_nmt::train::{Event, Job, Stop, Summary, Validation};
+use atumpan_nmt::{Error, Result};
+use indicatif::{ProgressBar, ProgressStyle};
+
+use crate::output::log;
+
+/// What shells report for a program that Ctrl-C ended.
+const INTERRUPTED: u8 = 130;
+/// Where there is no terminal to draw a bar on, progress is logged this often.
+const LOG_EVERY: Duration = Duration::from_secs(30);
+const BAR_LENGTH: u64 = 1000;
+
+pub fn run_job(job: Job) -> Result<Summary> {
+    save_on_signal(&job)?;
+    let (budget, started, out) = (job.recipe.run.clone(), job.started, job.out.clone());
+    let has_budget = budget.max_steps.is_some() || budget.max_minutes.is_some();
+    let template = if has_budget {
+        "{elapsed_precise} {bar:24} {wide_msg}"
+    } else {
+        "{elapsed_precise} {spinner} {wide_msg}"
+    };
+    let bar = ProgressBar::new(BAR_LENGTH)
+        .with_style(ProgressStyle::with_template(template).expect("the template is valid"));
+    let mut logged = Instant::now();
+    let summary = job.run(&mut |event| match event {
+        Event::Note(note) => bar.suspend(|| log(note)),
+        Event::Validated { result, is_best } => {
+            bar.suspend(|| {
+                log(format_args!("validation {}{}", describe(&result), if is_best { " (best)" } else { "" }))
+            });
+        }
+        Event::Step(progress) => {
+            let of_steps = budget.max_steps.map_or(0.0, |most| progress.steps as f64 / most as f64);
+            let of_time =
+                budget.max_minutes.map_or(0.0, |most| started.elapsed().as_secs_f64() / 60.0 / most);
+            let line = format!(
+                "step {}: loss {:.3}, {:.0} tokens/s",
+                progress.steps, progress.loss, progress.tokens_per_second
+            );
+            if bar.is_hidden() && logged.elapsed() > LOG_EVERY {
+                log(&line);
+                logged = Instant::now();
+            }
+            bar.set_message(line);
+            bar.set_position((of_steps.max(of_time) * BAR_LENGTH as f64) as u64);
+        }
+    });
+    bar.finish_and_clear();
+    summary.inspect(|summary| log(farewell(summary, &out.display().to_string())))
+}
+
+pub fn exit_code(summary: &Summary) -> ExitCode {
+    if summary.stopped_by == Stop::Interrupted { INTERRUPTED.into() } else { ExitCode::SUCCESS }
+}
+
+/// The first signal asks the job to save. A later one ends the program, which leaves the last checkpoint whole.
+fn save_on_signal(job: &Job) -> Result<()> {
+    let (interrupt, mut first) = (job.interrupt.clone(), None);
+    let on_signal = move || {
+        if !interrupt.swap(true, Ordering::Relaxed) {
+            log("\nsaving after this step; press Ctrl-C again to quit without saving");
+        }
+        // Tools such as `timeout` send their signal twice in a row.
+        if first.get_or_insert_with(Instant::now).elapsed() > Duration::from_secs(1) {
+            std::process::exit(INTERRUPTED.into());
+        }
+    };
+    ctrlc::set_handler(on_signal).map_err(|cause| Error::Invalid(format!("cannot catch Ctrl-C: {cause}")))
+}
+
+fn describe(Validation { step, bleu, chrf, loss }: &Validation) -> String {
+    format!("at step {step}: BLEU {bleu:.2}, chrF {chrf:.2}, loss {loss:.3}")
+}
+
+fn farewell(summary: &Summary, out: &str) -> String {
+    let steps = summary.progress.steps;
+    let reason = match summary.stopped_by {
+        Stop::Interrupted if steps == 0 => return "interrupted before the first step".into(),
+        Stop::Interrupted => "it was interrupted; --resume goes on from here",
+        Stop::MaxSteps => "that was the last one asked for",
+        Stop::MaxMinutes => "time is up",
+        Stop::Patience => "validation has stopped improving",
+    };
+    let kept = summary.best.map_or("the newest weights, not validated".into(), |best| {
+        format!("the weights {}", describe(&best))
+    });
+    format!("stopped after step {steps}: {reason}\n{out} holds {kept}")
+}

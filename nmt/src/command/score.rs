@@ -1,0 +1,78 @@
+//! `nmt score`.
+
+use std::path::PathBuf;
+
+use atumpan_nmt::metrics::{BleuTokenizer, Metric, Options, score};
+use atumpan_nmt::text::read_lines;
+use atumpan_nmt::{Error, Result};
+
+use crate::compute::Threads;
+use crate::output::print;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The translations, one a line
+    #[arg(long, value_name = "FILE")]
+    hyp: PathBuf,
+    /// One file for each set of references, with matching lines
+    #[arg(long = "ref", value_name = "FILE", required = true, num_args = 1..)]
+    references: Vec<PathBuf>,
+    /// Which metrics
+    #[arg(long, value_delimiter = ',', default_value = "bleu,chrf,chrf++,ter")]
+    metrics: Vec<Metric>,
+    /// Compare code points as they are, as sacreBLEU does, and not in Unicode's form NFC
+    #[arg(long)]
+    no_normalize: bool,
+    /// Ignore case in BLEU and chrF, as TER always does
+    #[arg(long)]
+    lowercase: bool,
+    /// How BLEU finds words: 13a, or none for text that is already tokenised
+    #[arg(long, value_name = "NAME", default_value = "13a")]
+    tokenize: BleuTokenizer,
+    /// Print one JSON object, keyed by metric
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    threads: Threads,
+}
+
+pub fn run(arguments: Arguments) -> Result<()> {
+    arguments.threads.start()?;
+    let hypotheses = read_lines(&arguments.hyp)?;
+    if hypotheses.is_empty() {
+        return Err(Error::file(&arguments.hyp, "there are no lines to score"));
+    }
+    let read_references = |path: &PathBuf| match read_lines(path)? {
+        lines if lines.len() == hypotheses.len() => Ok(lines),
+        lines => Err(Error::file(
+            path,
+            format!("it has {} lines, but {} has {}", lines.len(), arguments.hyp.display(), hypotheses.len()),
+        )),
+    };
+    let references = arguments.references.iter().map(read_references).collect::<Result<Vec<_>>>()?;
+    let options = Options {
+        normalize: !arguments.no_normalize,
+        lowercase: arguments.lowercase,
+        tokenizer: arguments.tokenize,
+    };
+    if !arguments.json {
+        return print_scores(&arguments.metrics, &hypotheses, &references, &options);
+    }
+    let entry = |&metric: &Metric| {
+        Ok((metric.to_string(), serde_json::json!(score(metric, &hypotheses, &references, &options)?)))
+    };
+    print(serde_json::Value::Object(arguments.metrics.iter().map(entry).collect::<Result<_>>()?))
+}
+
+/// A line for each metric: its name, the score and the signature.
+pub fn print_scores(
+    metrics: &[Metric],
+    hypotheses: &[String],
+    references: &[Vec<String>],
+    options: &Options,
+) -> Result<()> {
+    metrics.iter().try_for_each(|&metric| {
+        let result = score(metric, hypotheses, references, options)?;
+        print(format_args!("{metric:<6} {:>6.2}  {}", result.score, result.signature))
+    })
+}

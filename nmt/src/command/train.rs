@@ -1,0 +1,125 @@
+//! `nmt train`.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::Instant;
+
+use atumpan_nmt::model::Preset;
+use atumpan_nmt::text::{Corpus, Pair};
+use atumpan_nmt::train::{BatchSize, Existing, Job, Recipe, recipe_in};
+use atumpan_nmt::{Error, Result};
+use clap::ArgAction;
+
+use crate::compute::Compute;
+use crate::output::{log, print};
+use crate::progress::{exit_code, run_job};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A TSV file of pairs, or a source file and a target file with matching lines
+    #[arg(long, required = true, num_args = 1..=2, action = ArgAction::Set, value_names = ["FILE", "TARGET_FILE"])]
+    train: Vec<PathBuf>,
+    /// Pairs to validate on [default: some are held out from training]
+    #[arg(long, num_args = 1..=2, action = ArgAction::Set, value_names = ["FILE", "TARGET_FILE"])]
+    valid: Vec<PathBuf>,
+    /// The columns of a TSV file to use, by name or by number from 1
+    #[arg(long, value_name = "SOURCE,TARGET", value_parser = two_columns)]
+    columns: Option<[String; 2]>,
+    /// Swap source and target
+    #[arg(long)]
+    reverse: bool,
+    /// The model folder to write
+    #[arg(long, value_name = "DIR")]
+    out: PathBuf,
+    /// Go on from the folder's checkpoint, with its settings
+    #[arg(long)]
+    resume: bool,
+    /// Replace the model in the folder
+    #[arg(long, conflicts_with = "resume")]
+    overwrite: bool,
+    /// A TOML file of settings, or a built-in recipe: default, plain or demo. The other flags override it
+    #[arg(long, value_name = "FILE_OR_RECIPE")]
+    config: Option<PathBuf>,
+    /// The model's size [default: tiny]
+    #[arg(long)]
+    preset: Option<Preset>,
+    /// The most subwords, shared by both languages
+    #[arg(long, value_name = "N")]
+    vocab_size: Option<usize>,
+    /// The most token positions on the longer side of a batch
+    #[arg(long, value_name = "N")]
+    batch_tokens: Option<usize>,
+    /// The pairs in a batch
+    #[arg(long, value_name = "N", conflicts_with = "batch_tokens")]
+    batch_sentences: Option<usize>,
+    /// Stop at this step
+    #[arg(long, value_name = "N")]
+    max_steps: Option<u64>,
+    /// Finish the whole command within this time
+    #[arg(long, value_name = "M")]
+    max_minutes: Option<f64>,
+    /// Decides everything random
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+    /// End with a summary as one JSON object
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    compute: Compute,
+}
+
+pub fn run(arguments: Arguments) -> Result<ExitCode> {
+    let started = Instant::now();
+    let (device, recipe) = (arguments.compute.start()?, arguments.recipe()?);
+    let train = arguments.read(&arguments.train)?;
+    let valid = (!arguments.valid.is_empty()).then(|| arguments.read(&arguments.valid)).transpose()?;
+    let existing = match (arguments.resume, arguments.overwrite) {
+        (true, _) => Existing::Resume,
+        (_, true) => Existing::Overwrite,
+        _ => Existing::Refuse,
+    };
+    let summary =
+        run_job(Job { valid, existing, recipe, device, started, ..Job::new(train, &arguments.out) })?;
+    if arguments.json {
+        print(serde_json::to_string(&summary).expect("a summary is plain data"))?;
+    }
+    Ok(exit_code(&summary))
+}
+
+impl Arguments {
+    /// Flags override the config, or else the resumed run's recipe, or else the defaults.
+    fn recipe(&self) -> Result<Recipe> {
+        let mut recipe = match &self.config {
+            Some(config) => Recipe::load(config)?,
+            None if self.resume => recipe_in(&self.out)?.unwrap_or_default(),
+            None => Recipe::default(),
+        };
+        if let Some(preset) = self.preset {
+            recipe.model = recipe.model.resized(preset);
+        }
+        let batch =
+            self.batch_tokens.map(BatchSize::Tokens).or(self.batch_sentences.map(BatchSize::Sentences));
+        recipe.data.batch = batch.unwrap_or(recipe.data.batch);
+        recipe.data.vocab_size = self.vocab_size.unwrap_or(recipe.data.vocab_size);
+        recipe.learning.seed = self.seed.unwrap_or(recipe.learning.seed);
+        // A new budget replaces the whole of the old, which a resumed run may have used up.
+        if self.max_steps.is_some() || self.max_minutes.is_some() {
+            (recipe.run.max_steps, recipe.run.max_minutes) = (self.max_steps, self.max_minutes);
+        }
+        recipe.check().map(|()| recipe)
+    }
+
+    fn read(&self, paths: &[PathBuf]) -> Result<Vec<Pair>> {
+        let Corpus { mut pairs, notes } = Corpus::read(paths, self.columns.as_ref())?;
+        notes.iter().for_each(log);
+        if self.reverse {
+            pairs.iter_mut().for_each(|pair| std::mem::swap(&mut pair.source, &mut pair.target));
+        }
+        Ok(pairs)
+    }
+}
+
+fn two_columns(text: &str) -> Result<[String; 2]> {
+    let columns: Vec<_> = text.split(',').map(|column| column.trim().to_string()).collect();
+    columns.try_into().map_err(|_| Error::Invalid("give two columns with a comma between them".into()))
+}

@@ -1,0 +1,114 @@
+//! `nmt translate`.
+
+use std::fs;
+use std::path::PathBuf;
+use std::sync::mpsc::{Receiver, sync_channel};
+use std::time::Duration;
+
+use atumpan_nmt::folder::Weights;
+use atumpan_nmt::text::Lines;
+use atumpan_nmt::{Decoding, Error, Result, Translation, Translator};
+use indicatif::{ProgressBar, ProgressStyle};
+
+use crate::compute::Compute;
+use crate::output::Output;
+
+/// The most lines that are read ahead, so that they can be sorted into batches of like length.
+const READ_AHEAD_LINES: usize = 2048;
+const READ_AHEAD_BYTES: usize = 1 << 20;
+/// A pause this long means that someone is typing, and is waiting for an answer.
+const PAUSE: Duration = Duration::from_millis(2);
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A model folder from `nmt train`
+    #[arg(long, value_name = "DIR")]
+    model: PathBuf,
+    /// Which of its weights to use
+    #[arg(long, default_value = "best")]
+    weights: Weights,
+    /// The text to translate [default: standard input]
+    #[arg(long, value_name = "FILE")]
+    input: Option<PathBuf>,
+    /// Where to write [default: standard output]
+    #[arg(long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// How many hypotheses the search keeps; 1 is greedy [default: 5, or --n-best if that is more]
+    #[arg(long, value_name = "N")]
+    beam: Option<usize>,
+    /// The most translations to give for each line, with tabs between them
+    #[arg(long, value_name = "N", default_value_t = Decoding::default().n_best)]
+    n_best: usize,
+    /// Scores are log P / length^A, so a larger A favours longer translations
+    #[arg(long, value_name = "A", default_value_t = Decoding::default().length_penalty)]
+    length_penalty: f64,
+    /// The most sentences that a thread works on at once
+    #[arg(long, value_name = "N", default_value_t = Decoding::default().batch_size)]
+    batch_size: usize,
+    /// Print a JSON object for each line, with its hypotheses and their scores
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    compute: Compute,
+}
+
+pub fn run(arguments: Arguments) -> Result<()> {
+    let Arguments { input, output, n_best, length_penalty, batch_size, .. } = arguments;
+    let beam = arguments.beam.unwrap_or(Decoding::default().beam.max(n_best));
+    let decoding = Decoding { beam, n_best, length_penalty, batch_size };
+    decoding.check()?;
+    let translator = Translator::load_on(&arguments.model, arguments.weights, &arguments.compute.start()?)?;
+    if let (Some(input), Some(output)) = (&input, &output)
+        && fs::canonicalize(input)
+            .is_ok_and(|input| fs::canonicalize(output).is_ok_and(|output| input == output))
+    {
+        return Err(Error::file(output, "this is the input file; write the translations to another"));
+    }
+    let bar = if output.is_some() { ProgressBar::no_length() } else { ProgressBar::hidden() };
+    bar.set_style(
+        ProgressStyle::with_template("{elapsed_precise} {pos} lines").expect("the template is valid"),
+    );
+    let mut output = Output::open(output.as_deref())?;
+    let lines = read_in_background(input.map_or_else(|| Ok(Lines::stdin()), Lines::open)?);
+
+    while let Some((ready, fault)) = ready_lines(&lines) {
+        let translations = translator.translate_all(&ready, &decoding)?;
+        let format = |hypotheses: &Vec<Translation>| match arguments.json {
+            true => serde_json::json!({ "hypotheses": hypotheses }).to_string() + "\n",
+            false => {
+                hypotheses.iter().map(|best| best.text.replace('\t', " ")).collect::<Vec<_>>().join("\t")
+                    + "\n"
+            }
+        };
+        output.write(&translations.iter().map(format).collect::<String>())?;
+        bar.inc(ready.len() as u64);
+        fault.map_or(Ok(()), Err)?;
+    }
+    bar.finish_and_clear();
+    output.finish()
+}
+
+fn read_in_background(mut lines: Lines) -> Receiver<Result<String>> {
+    let (sender, receiver) = sync_channel(64);
+    std::thread::spawn(move || lines.try_for_each(|line| sender.send(line)));
+    receiver
+}
+
+/// Waits for a line, and takes with it those that follow at once. A fault ends them. `None` at the end of input.
+fn ready_lines(lines: &Receiver<Result<String>>) -> Option<(Vec<String>, Option<Error>)> {
+    let (mut ready, mut bytes) = (Vec::new(), 0);
+    let following = std::iter::from_fn(|| lines.recv_timeout(PAUSE).ok());
+    for line in [lines.recv().ok()?].into_iter().chain(following) {
+        match line {
+            Ok(line) => {
+                bytes += line.len();
+                ready.push(line);
+            }
+            Err(fault) => return Some((ready, Some(fault))),
+        }
+        if ready.len() >= READ_AHEAD_LINES || bytes >= READ_AHEAD_BYTES {
+            break;
+        }
+    }
+    Some((ready, None))
+}

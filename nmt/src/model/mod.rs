@@ -1,0 +1,24 @@
+//! The Transformer of Vaswani et al. (2017).
+//!
+//! A batch has no padding: it is `[tokens, width]`, one sentence after another, and an
+//! [`AttentionPattern`](atumpan_autograd::fused::AttentionPattern) keeps the sentences apart.
+//! Read `attention.rs`, then `layers.rs`, then `transformer.rs`.
+
+mod attention;
+mod blocks;
+mod cache;
+mod config;
+mod dropout;
+mod embedding;
+mod layers;
+mod sentences;
+mod transformer;
+
+pub use attention::{KeysValues, MultiHeadAttention, multi_head_attention, scaled_dot_product_attention};
+pub use cache::Cache;
+pub use config::{ModelConfig, NormPlace, Preset};
+pub use dropout::Dropout;
+pub use embedding::{MAX_POSITIONS, sinusoids};
+pub use layers::DecoderPatterns;
+pub use sentences::{Sentences, Tokens};
+pub use transformer::Transformer;

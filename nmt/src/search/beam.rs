@@ -1,0 +1,70 @@
+//! Beam search.
+
+use super::{Extension, StepModel};
+use crate::Result;
+use crate::text::{BOS, EOS};
+
+/// A translation, whole or begun.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Hypothesis {
+    /// Without [`BOS`]. The last is [`EOS`], unless the search stopped at its limit.
+    pub tokens: Vec<u32>,
+    /// Of all the tokens together.
+    pub log_probability: f64,
+}
+
+impl Hypothesis {
+    /// `log P / length^penalty`. Each token lowers `log P`, so with no penalty short translations win.
+    pub fn score(&self, length_penalty: f64) -> f64 {
+        self.log_probability / (self.tokens.len() as f64).powf(length_penalty)
+    }
+}
+
+/// Returns up to `beam` hypotheses for each sentence, best first. `limits` has the most tokens for each.
+///
+/// A hypothesis that ends keeps its place in the beam, so the search narrows until none is left. A beam of 1
+/// is greedy search, and no sentence affects another.
+pub fn beam_search(
+    model: &mut impl StepModel,
+    limits: &[usize],
+    beam: usize,
+    length_penalty: f64,
+) -> Result<Vec<Vec<Hypothesis>>> {
+    let mut finished = vec![Vec::new(); limits.len()];
+    let mut alive = vec![Hypothesis::default(); limits.len()];
+    let mut extensions: Vec<_> =
+        (0..limits.len()).map(|sentence| Extension { sentence, parent: None, token: BOS }).collect();
+
+    while !alive.is_empty() {
+        // Every way to continue, as (sentence, log-probability, parent, token), each sentence's best first.
+        let mut candidates = Vec::new();
+        for (parent, choices) in model.step(&extensions, beam)?.into_iter().enumerate() {
+            for choice in choices.into_iter().filter(|choice| choice.log_probability.is_finite()) {
+                let total = alive[parent].log_probability + f64::from(choice.log_probability);
+                candidates.push((extensions[parent].sentence, total, parent, choice.token));
+            }
+        }
+        candidates.sort_by(|a, b| a.0.cmp(&b.0).then(b.1.total_cmp(&a.1)));
+
+        let parents = std::mem::take(&mut alive);
+        extensions.clear();
+        for rivals in candidates.chunk_by(|a, b| a.0 == b.0) {
+            let places = beam - finished[rivals[0].0].len();
+            for &(sentence, log_probability, parent, token) in rivals.iter().take(places) {
+                let hypothesis =
+                    Hypothesis { tokens: [&parents[parent].tokens[..], &[token]].concat(), log_probability };
+                if token == EOS || hypothesis.tokens.len() >= limits[sentence] {
+                    finished[sentence].push(hypothesis);
+                } else {
+                    alive.push(hypothesis);
+                    extensions.push(Extension { sentence, parent: Some(parent), token });
+                }
+            }
+        }
+    }
+
+    for hypotheses in &mut finished {
+        hypotheses.sort_by(|a, b| b.score(length_penalty).total_cmp(&a.score(length_penalty)));
+    }
+    Ok(finished)
+}

@@ -1,0 +1,149 @@
+//! A run's hold on its model folder: what may be overwritten, and how a checkpoint is saved and restored.
+
+use std::fs::{self, File, TryLockError};
+use std::path::Path;
+
+use atumpan_tensor::Tensor;
+use serde::{Deserialize, Serialize};
+
+use super::batches::Cursor;
+use super::validation::History;
+use super::{Learner, Recipe};
+use crate::folder::{Config, Folder, TRAINING_ONLY, TensorFile, Weights, write_tensors};
+use crate::text::Subwords;
+use crate::{Error, Result};
+
+/// What to do with a model that is already in the folder.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Existing {
+    /// Leave it, and stop with an error.
+    #[default]
+    Refuse,
+    /// Go on from its checkpoint, or start afresh if there is none yet.
+    Resume,
+    /// Replace it at the first checkpoint.
+    Overwrite,
+}
+
+/// Everything but tensors that the next step depends on.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct State {
+    pub recipe: Recipe,
+    pub fingerprint: u32,
+    pub step: u64,
+    pub tokens: u64,
+    pub loss: f64,
+    pub cursor: Cursor,
+    pub history: History,
+}
+
+/// The newest checkpoint of a folder.
+pub struct Checkpoint {
+    pub state: State,
+    file: TensorFile,
+}
+
+impl Checkpoint {
+    /// `None` if there is none yet.
+    pub fn open(folder: &Folder) -> Result<Option<Self>> {
+        let path = folder.file(Weights::Last);
+        if !path.exists() {
+            return Ok(None);
+        }
+        folder.read_config()?;
+        let file = TensorFile::open(&path)?;
+        let state = serde_json::from_str(file.note().unwrap_or_default())
+            .map_err(|cause| Error::file(&path, format!("its training state cannot be read: {cause}")))?;
+        Ok(Some(Self { state, file }))
+    }
+
+    pub fn restore(self, learner: &mut Learner) -> Result<State> {
+        tensors(learner).iter().try_for_each(|(name, tensor)| self.file.read_into(name, tensor))?;
+        learner.adam.steps = self.state.step;
+        Ok(self.state)
+    }
+}
+
+/// The weights to translate with, by name.
+fn result_tensors(learner: &Learner) -> Vec<(String, Tensor)> {
+    learner.result().1.named().map(|(name, parameter)| (name.into(), parameter.value().clone())).collect()
+}
+
+/// Those, and what only training needs.
+fn tensors(learner: &Learner) -> Vec<(String, Tensor)> {
+    let (mut tensors, weights) = (result_tensors(learner), learner.parameters.flat());
+    let mut vectors = vec![("mean", &learner.adam.mean), ("variance", &learner.adam.variance)];
+    if !weights.shares_memory_with(learner.result().1.flat()) {
+        vectors.push(("unaveraged", weights));
+    }
+    for (kind, vector) in vectors {
+        tensors.extend(
+            learner
+                .parameters
+                .views_of(vector)
+                .map(|(name, view)| (format!("{TRAINING_ONLY}{kind}.{name}"), view)),
+        );
+    }
+    tensors
+}
+
+/// A folder that this run alone may write to.
+pub struct Output {
+    pub folder: Folder,
+    /// The config and tokenizer of a new model, until the first checkpoint writes them.
+    pub unwritten: Option<(Config, Subwords)>,
+    _lock: File,
+}
+
+impl Output {
+    pub fn claim(path: &Path, existing: Existing) -> Result<Self> {
+        let folder = Folder::new(path);
+        let lock = fs::create_dir_all(path).and_then(|()| File::create(path.join(".lock")));
+        let lock = lock.map_err(|cause| Error::file(path, format!("cannot write a model here: {cause}")))?;
+        // Some network file systems have no locks, and that is no reason to refuse.
+        if let Err(TryLockError::WouldBlock) = lock.try_lock() {
+            return Err(Error::file(path, "another run is training in this folder"));
+        }
+        let has = |weights| folder.file(weights).exists();
+        let refusal = match existing {
+            _ if folder.present_files().is_empty() => None,
+            Existing::Refuse => {
+                Some("it already holds a model; pass --resume to go on, or --overwrite to replace it")
+            }
+            // A run that died in its first save leaves a config and no weights. Anything else is not ours to replace.
+            Existing::Resume
+                if !has(Weights::Last) && (has(Weights::Best) || folder.read_config().is_err()) =>
+            {
+                Some("it holds a model, but no checkpoint to resume from; pass --overwrite to replace it")
+            }
+            Existing::Resume | Existing::Overwrite => None,
+        };
+        refusal
+            .map_or(Ok(Self { folder, unwritten: None, _lock: lock }), |cause| Err(Error::file(path, cause)))
+    }
+
+    /// Writes the checkpoint, and then the model if this one is the best.
+    pub fn save(&mut self, learner: &Learner, state: &State) -> Result<()> {
+        if !learner.parameters.flat().norm(0).item()?.is_finite() {
+            return Err(Error::NotFinite(format!("the weights are not finite after step {}", state.step)));
+        }
+        if let Some((config, subwords)) = self.unwritten.take() {
+            for old in self.folder.present_files() {
+                fs::remove_file(&old).map_err(|cause| Error::file(&old, cause))?;
+            }
+            self.folder.write_description(&config, &subwords)?;
+        }
+        let note = serde_json::to_string(state).expect("the state is plain data");
+        write_tensors(&self.folder.file(Weights::Last), &tensors(learner), Some(note))?;
+        self.save_if_best(learner, state)
+    }
+
+    /// Until there has been a validation, the newest weights are the best. A resumed run calls this too, in
+    /// case it had died between the two files.
+    pub fn save_if_best(&self, learner: &Learner, state: &State) -> Result<()> {
+        if state.history.best.is_none_or(|best| best.step == state.step) {
+            write_tensors(&self.folder.file(Weights::Best), &result_tensors(learner), None)?;
+        }
+        Ok(())
+    }
+}

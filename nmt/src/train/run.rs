@@ -1,0 +1,228 @@
+//! The training loop: step, validate, save, and know when to stop.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use super::batches::Batches;
+use super::checkpoint::{Checkpoint, Output, State};
+use super::data::Data;
+use super::validation::validate;
+use super::{Event, Existing, Job, Learner, Observer, Progress, Recipe, Stop, Summary};
+use crate::folder::{Config, FORMAT_VERSION, Lengths};
+use crate::{Error, Result, Translator};
+
+/// The most work that a crash can cost, when validations are further apart than this.
+const SAVE_EVERY: Duration = Duration::from_secs(300);
+
+pub fn train(job: Job, observer: &mut Observer) -> Result<Summary> {
+    let Job { train, valid, out, existing, recipe, device, started, interrupt } = job;
+    recipe.check()?;
+    let mut output = Output::claim(&out, existing)?;
+    let checkpoint = if existing == Existing::Resume { Checkpoint::open(&output.folder)? } else { None };
+    let cannot_resume = |cause: &str| Err(Error::file(&out, format!("cannot resume: {cause}")));
+    if let Some(change) =
+        checkpoint.as_ref().and_then(|checkpoint| checkpoint.state.recipe.first_change(&recipe))
+    {
+        return cannot_resume(&change);
+    }
+    let subwords = checkpoint
+        .as_ref()
+        .map(|_| output.folder.read_description())
+        .transpose()?
+        .map(|(_, subwords)| subwords);
+    let data = Data::prepare(train, valid, &recipe, subwords, observer)?;
+    let parameters = recipe.model.count_parameters(data.subwords.len())?;
+    let mut learner = Learner::new(&recipe, data.subwords.len(), &device);
+    let lengths = Lengths::of(data.train.iter().map(|example| (example.source.len(), example.target.len())));
+
+    let state = match checkpoint {
+        Some(checkpoint) if checkpoint.state.fingerprint != data.fingerprint => {
+            return cannot_resume(
+                "the training or validation pairs are not those of the checkpoint; pass the same files, columns and direction",
+            );
+        }
+        Some(checkpoint) => {
+            let state = State { recipe, ..checkpoint.restore(&mut learner)? };
+            observer(Event::Note(format!("resuming after step {}", state.step)));
+            output.save_if_best(&learner, &state)?;
+            state
+        }
+        None => {
+            if existing == Existing::Resume {
+                observer(Event::Note("there is no checkpoint yet, so training starts afresh".into()));
+            }
+            let (model, vocab_size) = (recipe.model.clone(), data.subwords.len());
+            output.unwritten = Some((
+                Config { format_version: FORMAT_VERSION, model, vocab_size, lengths },
+                data.subwords.clone(),
+            ));
+            State { recipe, fingerprint: data.fingerprint, ..State::default() }
+        }
+    };
+
+    let batches =
+        Batches::new(&data.train, state.recipe.data.batch, state.recipe.learning.seed, state.cursor);
+    observer(Event::Note(format!(
+        "{parameters} parameters on {device}; an epoch is {} batches",
+        batches.per_epoch()
+    )));
+    observer(Event::Note(schedule(&state.recipe)));
+    let translator =
+        Translator { model: learner.result().0.clone(), subwords: data.subwords.clone(), lengths };
+    let deadline =
+        state.recipe.run.max_minutes.map(|minutes| started + Duration::from_secs_f64(minutes * 60.0));
+    let clock = Clock {
+        deadline,
+        saved: (Instant::now(), state.step),
+        stepping: Duration::ZERO,
+        steps: 0,
+        tokens: 0,
+        closing: None,
+    };
+    let mut run =
+        Run { data: &data, batches, learner, translator, state, output, clock, interrupt, observer };
+    let stopped_by = run.until_stopped().map_err(|error| match error {
+        Error::NotFinite(what) => Error::NotFinite(format!(
+            "{what}, so training has stopped; any earlier checkpoint is untouched. Try a lower peak_rate, or clip_norm"
+        )),
+        other => other,
+    })?;
+    Ok(Summary { progress: run.progress(), parameters, best: run.state.history.best, stopped_by })
+}
+
+struct Run<'a, 'o> {
+    data: &'a Data,
+    batches: Batches<'a>,
+    learner: Learner,
+    /// Shares its weights with the learner's result.
+    translator: Translator,
+    state: State,
+    output: Output,
+    clock: Clock,
+    interrupt: Arc<AtomicBool>,
+    observer: &'a mut Observer<'o>,
+}
+
+impl Run<'_, '_> {
+    fn until_stopped(&mut self) -> Result<Stop> {
+        let stop = loop {
+            // This comes first, since a run that was interrupted just before a validation still owes it.
+            if self.state.step % self.state.recipe.run.validate_every == 0 {
+                self.validate_and_save(true)?;
+            }
+            if let Some(stop) = self.reason_to_stop() {
+                break stop;
+            }
+            if self.clock.saved.0.elapsed() > SAVE_EVERY {
+                self.save()?;
+            }
+            self.step()?;
+        };
+        self.validate_and_save(false)?;
+        if self.clock.saved.1 != self.state.step {
+            self.save()?;
+        }
+        Ok(stop)
+    }
+
+    fn step(&mut self) -> Result<()> {
+        let start = Instant::now();
+        let batches: Vec<_> =
+            (0..self.state.recipe.learning.accumulate).map(|_| self.batches.next_batch()).collect();
+        let tokens: u64 = batches.iter().flatten().map(|example| example.tokens() as u64).sum();
+        self.state.loss = self.learner.step(&batches)?;
+        self.state.step += 1;
+        self.state.tokens += tokens;
+        self.state.cursor = self.batches.cursor;
+        self.clock.stepping += start.elapsed();
+        self.clock.steps += 1;
+        self.clock.tokens += tokens;
+        let progress = self.progress();
+        (self.observer)(Event::Step(progress));
+        Ok(())
+    }
+
+    /// Does nothing if this step has had its validation. An interruption or the deadline abandons it.
+    fn validate_and_save(&mut self, is_regular: bool) -> Result<()> {
+        let (start, step) = (Instant::now(), self.state.step);
+        if self.state.history.latest.map_or(0, |latest| latest.step) == step {
+            return Ok(());
+        }
+        let should_stop = || self.interrupt.load(Ordering::Relaxed) || self.clock.ends_within(Duration::ZERO);
+        let Some(result) = validate(&self.translator, &self.data.valid, step, should_stop)? else {
+            return Ok(());
+        };
+        self.state.history.add(result, is_regular);
+        self.save()?;
+        self.clock.closing = Some(start.elapsed());
+        (self.observer)(Event::Validated { result, is_best: self.state.history.best == Some(result) });
+        Ok(())
+    }
+
+    fn save(&mut self) -> Result<()> {
+        self.output.save(&self.learner, &self.state)?;
+        self.clock.saved = (Instant::now(), self.state.step);
+        Ok(())
+    }
+
+    fn reason_to_stop(&self) -> Option<Stop> {
+        let (run, step) = (&self.state.recipe.run, self.state.step);
+        let valid_tokens = self.data.valid.iter().map(|(_, example)| example.tokens()).sum();
+        let reasons = [
+            (self.interrupt.load(Ordering::Relaxed), Stop::Interrupted),
+            (run.max_steps.is_some_and(|most| step >= most), Stop::MaxSteps),
+            (run.patience > 0 && self.state.history.since_record >= run.patience, Stop::Patience),
+            (step > 0 && self.clock.ends_within(self.clock.time_to_finish(valid_tokens)), Stop::MaxMinutes),
+        ];
+        reasons.into_iter().find_map(|(holds, stop)| holds.then_some(stop))
+    }
+
+    fn progress(&self) -> Progress {
+        let State { step, tokens, loss, .. } = self.state;
+        let tokens_per_second = self.clock.tokens as f64 / self.clock.stepping.as_secs_f64().max(1e-9);
+        Progress { steps: step, tokens, tokens_per_second, loss }
+    }
+}
+
+/// The times of this run. None of them is saved, and none changes what a step computes.
+struct Clock {
+    deadline: Option<Instant>,
+    /// When, and at which step, the newest checkpoint was written.
+    saved: (Instant, u64),
+    stepping: Duration,
+    steps: u32,
+    tokens: u64,
+    /// What the last validation and its save took.
+    closing: Option<Duration>,
+}
+
+impl Clock {
+    fn ends_within(&self, duration: Duration) -> bool {
+        self.deadline.is_some_and(|deadline| Instant::now() + duration >= deadline)
+    }
+
+    /// A safe estimate for one more step, a validation and a save.
+    fn time_to_finish(&self, valid_tokens: usize) -> Duration {
+        // An untrained model writes up to the length limit, which costs about as much as training on the pairs.
+        let unmeasured = self.stepping.mul_f64(valid_tokens as f64 / self.tokens.max(1) as f64);
+        (self.stepping / self.steps.max(1) + self.closing.unwrap_or(unmeasured)).mul_f64(1.5)
+    }
+}
+
+fn schedule(recipe: &Recipe) -> String {
+    let run = &recipe.run;
+    let limits = [
+        run.max_steps.map(|steps| format!("at step {steps}")),
+        run.max_minutes.map(|minutes| format!("within {minutes} minutes")),
+        (run.patience > 0).then(|| format!("after {} validations without progress", run.patience)),
+        Some("at Ctrl-C".into()),
+    ];
+    format!(
+        "schedule: the rate rises to {} at step {}, then falls as 1/√step; validation every {} steps; stopping {}",
+        recipe.peak_rate(),
+        recipe.learning.warmup_steps,
+        run.validate_every,
+        limits.into_iter().flatten().collect::<Vec<_>>().join(", or "),
+    )
+}

@@ -1,0 +1,184 @@
+//! From lines of text to their translations.
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use atumpan_tensor::Device;
+use serde::Serialize;
+
+use crate::error::require;
+use crate::folder::{Folder, Lengths, Weights};
+use crate::model::Transformer;
+use crate::search::{Hypothesis, Stepper, beam_search};
+use crate::text::{EOS, MAX_LINE_BYTES, Subwords, one_line, split_to_fit};
+use crate::{Error, Result};
+
+const MAX_BEAM: usize = 1024;
+/// A batch is closed early when its search could make this many tokens, which bounds its memory.
+const BATCH_TOKENS: usize = 1 << 15;
+
+/// How to search.
+#[derive(Clone, Debug)]
+pub struct Decoding {
+    /// How many hypotheses are kept; 1 is greedy search.
+    pub beam: usize,
+    /// The most translations of a line to return, up to `beam`. It does not change the search.
+    pub n_best: usize,
+    /// See [`Hypothesis::score`].
+    pub length_penalty: f64,
+    /// The most sentences that a thread works on at once. It changes only the speed.
+    pub batch_size: usize,
+}
+
+impl Default for Decoding {
+    fn default() -> Self {
+        Self { beam: 5, n_best: 1, length_penalty: 1.0, batch_size: 32 }
+    }
+}
+
+impl Decoding {
+    /// Names the first impossible setting.
+    pub fn check(&self) -> Result<()> {
+        require("the beam", self.beam, 1..=MAX_BEAM)?;
+        require("n-best, which the beam limits,", self.n_best, 1..=self.beam)?;
+        require("the length penalty", self.length_penalty, 0.0..=10.0)?;
+        require("the batch size", self.batch_size, 1..=1_000_000)
+    }
+}
+
+/// One translation of a line.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct Translation {
+    /// Never holds a line break.
+    pub text: String,
+    /// [`Hypothesis::score`]; for a line that was split, the mean over its pieces. Higher is better.
+    pub score: f64,
+}
+
+/// A trained model with its tokenizer.
+#[derive(Clone)]
+pub struct Translator {
+    pub(crate) model: Transformer,
+    pub(crate) subwords: Subwords,
+    pub(crate) lengths: Lengths,
+}
+
+impl Translator {
+    /// Loads the best weights of a model folder onto the CPU.
+    pub fn load(folder: impl AsRef<Path>) -> Result<Self> {
+        Self::load_on(folder, Weights::Best, &Device::cpu())
+    }
+
+    /// Loads a model folder onto a device.
+    pub fn load_on(folder: impl AsRef<Path>, weights: Weights, device: &Device) -> Result<Self> {
+        let folder = Folder::new(folder.as_ref());
+        let (config, subwords) = folder.read_description()?;
+        Ok(Self { model: folder.read_model(&config, weights, device)?, subwords, lengths: config.lengths })
+    }
+
+    /// The best translation of one line.
+    pub fn translate(&self, line: &str) -> Result<String> {
+        Ok(self.translate_all(&[line], &Decoding::default())?.swap_remove(0).swap_remove(0).text)
+    }
+
+    /// For each line, from 1 to `n_best` different translations, best first. A blank line gives an empty one.
+    /// A line longer than those that the model was trained on is translated in pieces.
+    pub fn translate_all(
+        &self,
+        lines: &[impl AsRef<str>],
+        decoding: &Decoding,
+    ) -> Result<Vec<Vec<Translation>>> {
+        decoding.check()?;
+        if let Some(index) = lines.iter().position(|line| line.as_ref().len() > MAX_LINE_BYTES) {
+            return Err(Error::Invalid(format!("line {} is longer than 1 MiB", index + 1)));
+        }
+        let fits = |piece: &str| self.subwords.encode(piece).len() < self.lengths.longest_source;
+        let pieces: Vec<_> = lines.iter().map(|line| split_to_fit(line.as_ref(), fits)).collect();
+        let mut sources = self.subwords.encode_all(&pieces.concat());
+        sources.iter_mut().for_each(|source| source.push(EOS));
+
+        let mut found =
+            self.search(&sources, decoding)?.into_iter().map(|found| self.spelled(&found, decoding));
+        Ok(pieces
+            .iter()
+            .map(|pieces| joined(found.by_ref().take(pieces.len()).collect(), decoding.n_best))
+            .collect())
+    }
+
+    /// Searches in batches of like length, side by side, and returns the results in the order of `sources`.
+    fn search(&self, sources: &[Vec<u32>], decoding: &Decoding) -> Result<Vec<Vec<Hypothesis>>> {
+        let device = self.model.device();
+        let limit = |index: usize| self.lengths.output_limit(sources[index].len());
+        let mut order = Vec::from_iter(0..sources.len());
+        order.sort_by_key(|&index| std::cmp::Reverse(sources[index].len()));
+        let (mut rest, mut batches) = (&order[..], Vec::new());
+        let most = decoding.batch_size.min(sources.len().div_ceil(device.parallelism()));
+        while let Some(&longest) = rest.first() {
+            let size = (BATCH_TOKENS / (decoding.beam * limit(longest))).clamp(1, most.min(rest.len()));
+            batches.extend(rest.split_off(..size));
+        }
+
+        let results = device.side_by_side(batches, |batch: &[usize]| {
+            let (sources, limits): (Vec<_>, Vec<_>) =
+                batch.iter().map(|&index| (&sources[index][..], limit(index))).unzip();
+            let mut stepper =
+                Stepper::new(&self.model, &sources, decoding.beam * limits.iter().sum::<usize>())?;
+            beam_search(&mut stepper, &limits, decoding.beam, decoding.length_penalty)
+        });
+        let mut found = vec![Vec::new(); sources.len()];
+        for (&index, hypotheses) in
+            order.iter().zip(results.into_iter().collect::<Result<Vec<_>>>()?.concat())
+        {
+            found[index] = hypotheses;
+        }
+        if found.iter().any(Vec::is_empty) {
+            return Err(Error::NotFinite("the model gives no translation a finite score".into()));
+        }
+        Ok(found)
+    }
+
+    /// The best hypotheses as text. Of those that spell one text, the best stands for all.
+    fn spelled(&self, hypotheses: &[Hypothesis], decoding: &Decoding) -> Vec<Translation> {
+        let mut seen = HashSet::new();
+        let translations = hypotheses.iter().map(|hypothesis| Translation {
+            text: one_line(&self.subwords.decode(&hypothesis.tokens)).trim().into(),
+            score: hypothesis.score(decoding.length_penalty),
+        });
+        translations
+            .filter(|translation| seen.insert(translation.text.clone()))
+            .take(decoding.n_best)
+            .collect()
+    }
+}
+
+/// Joins the pieces of a line: the best of each, and then the variants in which one piece has a runner-up.
+fn joined(pieces: Vec<Vec<Translation>>, n_best: usize) -> Vec<Translation> {
+    if pieces.is_empty() {
+        return vec![Translation::default()];
+    }
+    // (piece, rank), with the best of all pieces as (0, 0).
+    let mut swaps = vec![(0, 0)];
+    swaps.extend(
+        (0..).zip(&pieces).flat_map(|(piece, ranked)| (1..ranked.len()).map(move |rank| (piece, rank))),
+    );
+    let loss = |&(piece, rank): &(usize, usize)| pieces[piece][0].score - pieces[piece][rank].score;
+    swaps.sort_by(|a, b| loss(a).total_cmp(&loss(b)));
+
+    let mut seen = HashSet::new();
+    let variants = swaps.iter().map(|&(swapped, rank)| {
+        let parts: Vec<_> = (0..)
+            .zip(&pieces)
+            .map(|(piece, ranked)| &ranked[if piece == swapped { rank } else { 0 }])
+            .collect();
+        Translation {
+            text: parts
+                .iter()
+                .map(|part| &*part.text)
+                .filter(|text| !text.is_empty())
+                .collect::<Vec<_>>()
+                .join(" "),
+            score: parts.iter().map(|part| part.score).sum::<f64>() / parts.len() as f64,
+        }
+    });
+    variants.filter(|variant| seen.insert(variant.text.clone())).take(n_best).collect()
+}
