@@ -27,7 +27,7 @@ impl Block {
         }
         // Some room to spare, since the next batch may be a little larger.
         let roomy = needed.next_multiple_of(needed.next_power_of_two() / 16);
-        Self { words: take_idle(needed).unwrap_or_else(|| vec![0; roomy]), bytes }
+        Self { words: take_idle(needed).unwrap_or_else(|| in_huge_pages(vec![0; roomy])), bytes }
     }
 
     pub fn as_slice<T: Pod>(&self) -> &[T] {
@@ -55,6 +55,21 @@ fn take_idle(words: usize) -> Option<Vec<u64>> {
     // The next smaller one has been outgrown. Freeing it keeps the pool near the size of the work.
     idle.range_mut(words / 3..words).rev().find_map(|(_, list)| list.pop());
     None
+}
+
+/// Asks Linux to back untouched memory with 2 MiB pages, which take fewer faults and address translations.
+#[allow(unsafe_code)]
+fn in_huge_pages(words: Vec<u64>) -> Vec<u64> {
+    #[cfg(target_os = "linux")]
+    {
+        const PAGE: usize = 2 << 20;
+        let skipped = words.as_ptr().addr().wrapping_neg() % PAGE;
+        if let length @ PAGE.. = size_of_val(&*words).saturating_sub(skipped) / PAGE * PAGE {
+            // SAFETY: the range lies inside `words`, and this advice changes no contents. It may be refused.
+            unsafe { libc::madvise(words.as_ptr().byte_add(skipped).cast_mut().cast(), length, libc::MADV_HUGEPAGE) };
+        }
+    }
+    words
 }
 
 impl Drop for Block {

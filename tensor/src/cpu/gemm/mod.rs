@@ -17,16 +17,18 @@ pub use tile::Epilogue;
 use tile::STRIP_ROWS;
 
 use super::isa::{Isa, vectorized};
+use super::vectors::MOST_LANES;
 use super::{Precision, threads};
 use crate::host::{self, Block};
 use crate::{DType, Tensor};
 
 /// The depth of a block, in words. A strip this deep stays in the first-level cache.
 const BLOCK_DEPTH: usize = 256;
-/// The columns of `b` that are packed at once.
-const BLOCK_COLUMNS: usize = 256;
+/// The columns of `b` that are packed at once. Processors with narrower vectors than AVX-512 take half as many,
+/// since their second-level caches are smaller.
+const BLOCK_COLUMNS: usize = 512;
 /// The rows of `a` that are packed at once, when `a` cannot be read in place.
-const BLOCK_ROWS: usize = 16 * STRIP_ROWS;
+const BLOCK_ROWS: usize = 32 * STRIP_ROWS;
 
 thread_local! {
     /// Room for a packed block of `a` and one of `b`.
@@ -114,9 +116,10 @@ impl Gemm {
     /// those columns get unspecified values.
     pub fn serial(self, a: Matrix, b: Right, mut out: MatrixMut, epilogue: Epilogue) {
         let block_depth = if self.precision == Precision::Bf16 { 2 * BLOCK_DEPTH } else { BLOCK_DEPTH };
+        let block_columns = if self.lanes == MOST_LANES { BLOCK_COLUMNS } else { BLOCK_COLUMNS / 2 };
         SCRATCH.with_borrow_mut(|[a_room, b_room]| {
             let (a_room, b_room) = (a_room.as_mut_slice(), b_room.as_mut_slice());
-            for columns in blocks(out.columns(), BLOCK_COLUMNS) {
+            for columns in blocks(out.columns(), block_columns) {
                 for depth in blocks(a.columns, block_depth) {
                     let panels = match b {
                         Right::Plain(b) => {
@@ -154,7 +157,7 @@ impl Gemm {
             return;
         }
         // A transposed `a` is packed just as `b` is, in narrow panels of whole strips.
-        let width = if self.lanes > STRIP_ROWS + 2 { 2 * STRIP_ROWS } else { STRIP_ROWS };
+        let width = 3 * self.lanes;
         for rows in blocks(a.rows, BLOCK_ROWS) {
             self.pack_panels(a.part(rows.clone(), 0..a.columns).t(), width, room);
             for part in blocks(rows.len(), width) {
