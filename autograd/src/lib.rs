@@ -18,6 +18,8 @@ pub mod fused;
 mod ops;
 pub mod optim;
 mod parameters;
+#[cfg(feature = "testing")]
+pub mod testing;
 mod var;
 
 pub use backward::{Gradient, Gradients};

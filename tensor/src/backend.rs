@@ -3,6 +3,7 @@
 use std::any::Any;
 
 use crate::fused::FusedKernels;
+use crate::replay::Recorder;
 use crate::{Tensor, formulas};
 
 /// A fault that a device met while it worked.
@@ -17,6 +18,9 @@ pub enum Error {
         /// The length of the axis.
         size: usize,
     },
+    /// The device itself cannot go on. The text says why, and what to do.
+    #[error("{0}")]
+    Device(String),
 }
 
 /// The result of waiting for a device.
@@ -25,6 +29,15 @@ pub type Result<T> = std::result::Result<T, Error>;
 /// A backend's own handle to a piece of its memory. Dropping it frees the memory.
 pub type Buffer = dyn Any + Send + Sync;
 
+/// How matrix products multiply. Their sums are always f32.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Precision {
+    /// Full single precision.
+    F32,
+    /// Operands rounded to bf16.
+    Bf16,
+}
+
 /// A queue of work on one device.
 ///
 /// A call may return before its work is done, but work happens in the order of the calls. Only
@@ -32,7 +45,7 @@ pub type Buffer = dyn Any + Send + Sync;
 ///
 /// [`Tensor`] has checked the operands: they are on this device, are already broadcast to fit, and share no
 /// buffer with `out`. They may have any strides. So may `out`, which never holds an element twice.
-pub trait Backend: Send + Sync {
+pub trait Backend: Any + Send + Sync {
     /// A description for logs.
     fn name(&self) -> String;
     /// Memory with unspecified contents.
@@ -63,13 +76,23 @@ pub trait Backend: Send + Sync {
     fn top_k(&self, x: &Tensor, out: &Tensor);
     /// `out[i, j] = x[ids[i, j], j]` for axis 0, and alike for the others.
     fn gather(&self, x: &Tensor, axis: usize, ids: &Tensor, out: &Tensor);
-    /// `out[ids[i, j], j] += x[i, j]` for axis 0, and alike for the others. Sums run in a fixed order.
-    fn scatter_add(&self, x: &Tensor, axis: usize, ids: &Tensor, out: &Tensor);
+    /// `out[ids[i, j], j] = x[i, j]`, or `+=`, for axis 0, and alike for the others, as if in the order of `i`.
+    fn scatter(&self, x: &Tensor, axis: usize, ids: &Tensor, accumulate: bool, out: &Tensor);
     /// `out = a·b`, or `out += a·b`, over the last two axes.
     fn matmul(&self, a: &Tensor, b: &Tensor, accumulate: bool, out: &Tensor);
 
     /// Fast kernels for the fused ops. Without them, those ops run on their definitions.
     fn fused(&self) -> Option<&dyn FusedKernels> {
+        None
+    }
+
+    /// How its products multiply f32 tensors.
+    fn precision(&self) -> Precision {
+        Precision::F32
+    }
+
+    /// A way to record work and replay it, on a device where that saves time.
+    fn recorder(&self) -> Option<&dyn Recorder> {
         None
     }
 

@@ -6,6 +6,7 @@ use crate::backend::Backend;
 use crate::cpu::{Cpu, threads};
 use crate::fused::FusedKernels;
 use crate::reference::Reference;
+use crate::replay::Recorder;
 use crate::{DType, Result};
 
 /// A shared handle to a [`Backend`]. The operands of an op must be on one device.
@@ -43,6 +44,12 @@ impl Device {
         self.backend.fused().filter(|_| self.fused && dtype == DType::F32)
     }
 
+    /// The backend's way to record work, if it has one. Definitions may read sizes on the host, so an unfused
+    /// device has none.
+    pub fn recorder(&self) -> Option<&dyn Recorder> {
+        self.backend.recorder().filter(|_| self.fused)
+    }
+
     /// Waits for all work so far, and returns the first fault since the last wait.
     pub fn synchronize(&self) -> Result<()> {
         self.backend.synchronize()
@@ -63,7 +70,8 @@ impl Device {
         rayon::scope(|_| threads::share(jobs, &run))
     }
 
-    pub(crate) fn backend(&self) -> &dyn Backend {
+    /// What does the work.
+    pub fn backend(&self) -> &dyn Backend {
         &*self.backend
     }
 }

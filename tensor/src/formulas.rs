@@ -1,6 +1,6 @@
 //! Scalar formulas that definitions and kernels share, so that each is written once.
 
-use std::ops::{Add, Div, Mul, Sub};
+use std::ops::{Add, BitXor, Div, Mul, Shr, Sub};
 
 use crate::Tensor;
 
@@ -44,12 +44,32 @@ pub fn adam<N: Number>(
     [kept * weight - step_size * mean.clone() / spread, mean, variance]
 }
 
+/// 32 bits whose arithmetic wraps around: one lane of a kernel, on the CPU or a GPU.
+pub trait Bits: Copy + BitXor<Output = Self> + Shr<u32, Output = Self> {
+    /// `self + other`.
+    fn plus(self, other: Self) -> Self;
+    /// `self · factor`.
+    fn times(self, factor: u32) -> Self;
+}
+
+impl Bits for u32 {
+    #[inline(always)]
+    fn plus(self, other: Self) -> Self {
+        self.wrapping_add(other)
+    }
+
+    #[inline(always)]
+    fn times(self, factor: u32) -> Self {
+        self.wrapping_mul(factor)
+    }
+}
+
 /// Random-looking bits that depend only on `key` and `counter`.
 #[inline(always)]
-pub fn hash(key: u32, counter: u32) -> u32 {
+pub fn hash<B: Bits>(key: B, counter: B) -> B {
     // The multipliers and shifts are those of MurmurHash3's finaliser.
-    let mut bits = key.wrapping_add(counter.wrapping_mul(0x9e37_79b9));
-    bits = (bits ^ (bits >> 16)).wrapping_mul(0x85eb_ca6b);
-    bits = (bits ^ (bits >> 13)).wrapping_mul(0xc2b2_ae35);
+    let mut bits = key.plus(counter.times(0x9e37_79b9));
+    bits = (bits ^ (bits >> 16)).times(0x85eb_ca6b);
+    bits = (bits ^ (bits >> 13)).times(0xc2b2_ae35);
     bits ^ (bits >> 16)
 }

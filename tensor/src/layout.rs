@@ -58,7 +58,7 @@ impl Layout {
     }
 
     /// `(size, stride)` of each axis.
-    pub(crate) fn axes(&self) -> impl DoubleEndedIterator<Item = (usize, usize)> {
+    pub fn axes(&self) -> impl DoubleEndedIterator<Item = (usize, usize)> {
         self.shape.iter().copied().zip(self.strides.iter().copied())
     }
 
@@ -72,7 +72,7 @@ impl Layout {
     }
 
     /// The same elements on as few axes as possible, but at least one.
-    pub(crate) fn merged(&self) -> Self {
+    pub fn merged(&self) -> Self {
         let (mut shape, mut strides): (Dims, Dims) = (smallvec![1], smallvec![1]);
         for (size, stride) in self.axes().filter(|&(size, _)| size != 1) {
             let last = shape.len() - 1;

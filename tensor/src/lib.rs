@@ -25,12 +25,13 @@ mod layout;
 mod ops;
 mod random;
 mod reference;
+pub mod replay;
 mod tensor;
 #[cfg(feature = "testing")]
 pub mod testing;
 mod views;
 
-pub use backend::{Error, Result};
+pub use backend::{Error, Precision, Result};
 pub use device::Device;
 pub use dtype::{DType, Element};
 pub use half::{bf16, f16};

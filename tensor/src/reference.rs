@@ -130,14 +130,14 @@ impl Backend for Reference {
         set(out, |i| targets[i].map_or(f64::NAN, |target| x[target]));
     }
 
-    fn scatter_add(&self, x: &Tensor, axis: usize, ids: &Tensor, out: &Tensor) {
-        let mut sums = values(out);
+    fn scatter(&self, x: &Tensor, axis: usize, ids: &Tensor, accumulate: bool, out: &Tensor) {
+        let mut table = values(out);
         for (target, value) in self.targets(out, axis, ids).into_iter().zip(values(x)) {
             if let Some(target) = target {
-                sums[target] += value;
+                table[target] = if accumulate { table[target] + value } else { value };
             }
         }
-        set(out, |i| sums[i]);
+        set(out, |i| table[i]);
     }
 
     fn matmul(&self, a: &Tensor, b: &Tensor, accumulate: bool, out: &Tensor) {

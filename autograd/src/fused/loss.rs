@@ -5,8 +5,6 @@ use atumpan_tensor::{DType, Tensor};
 use super::{Activation, check, kernels, matrix};
 use crate::Var;
 
-/// How many logits exist at once. They are the largest tensor of a step, and a block of them stays in cache.
-const BLOCK_LOGITS: usize = 1 << 21;
 /// With fewer rows in a block, its products would spend their time reading the table.
 const LEAST_BLOCK_ROWS: usize = 192;
 
@@ -37,11 +35,12 @@ pub fn projected_cross_entropy(
         return definition(states, table, labels, weights, smoothing.into());
     };
 
-    // Logits are made, turned into their loss and gradient, and dropped, a block of rows at a time.
+    // Logits are a step's largest tensor. They are made, turned into their loss and gradient, and dropped,
+    // a block of rows at a time.
     let is_learning = states.needs_gradient() || table.needs_gradient();
     let gradients = is_learning.then(|| [x.zeros_like(), words.zeros_like()]);
     let loss = x.scalar(0.0);
-    let blocks = rows.div_ceil((BLOCK_LOGITS / classes).max(LEAST_BLOCK_ROWS));
+    let blocks = rows.div_ceil((kernels.block_logits() / classes).max(LEAST_BLOCK_ROWS));
     for block in (0..blocks).map(|block| block * rows / blocks..(block + 1) * rows / blocks) {
         let [x, labels, weights] = [x, labels, weights].map(|all| all.slice(0, block.clone()));
         let logits = kernels.linear(&x, words, None, Activation::Identity, blocks > 1);

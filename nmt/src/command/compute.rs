@@ -1,8 +1,8 @@
 //! The flags that say where and how to compute.
 
 use atumpan_nmt::{Error, Result};
-use atumpan_tensor::Device;
-use atumpan_tensor::cpu::{Cpu, Isa, Precision};
+use atumpan_tensor::cpu::{Cpu, Isa};
+use atumpan_tensor::{Device, Precision};
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum DeviceChoice {

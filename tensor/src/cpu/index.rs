@@ -13,10 +13,11 @@ pub fn gather(faults: &Reference, table: &Tensor, axis: usize, ids: &Tensor, out
     });
 }
 
-pub fn scatter_add(faults: &Reference, x: &Tensor, axis: usize, ids: &Tensor, table: &Tensor) {
+pub fn scatter(faults: &Reference, x: &Tensor, axis: usize, ids: &Tensor, accumulate: bool, table: &Tensor) {
     let (from, to) = (&*host::read::<f32>(x), &mut *host::write::<f32>(table));
     each_slice(faults, table, axis, ids, |picked, in_table| {
-        to[in_table.unwrap_or(0..0)].iter_mut().zip(&from[picked]).for_each(|(sum, x)| *sum += x);
+        let places = to[in_table.unwrap_or(0..0)].iter_mut().zip(&from[picked]);
+        places.for_each(|(old, &x)| *old = if accumulate { *old + x } else { x });
     });
 }
 

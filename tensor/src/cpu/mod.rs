@@ -18,21 +18,12 @@ use crate::backend::{Backend, BinaryOp, Buffer, ReduceOp, UnaryOp};
 use crate::dtype::with_element;
 use crate::fused::FusedKernels;
 use crate::reference::Reference;
-use crate::{DType, Element, Result, Tensor, host};
-
-/// How matrix products multiply. Their sums are always f32.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Precision {
-    /// Full single precision.
-    F32,
-    /// Operands rounded to bf16. Without [`Isa::has_bf16`] this is emulated, and slower than f32.
-    Bf16,
-}
+use crate::{DType, Element, Precision, Result, Tensor, host};
 
 /// The CPU backend. It uses as many threads as `rayon`'s current pool has.
 ///
 /// ```
-/// use atumpan_tensor::{Device, cpu::{Cpu, Isa, Precision}};
+/// use atumpan_tensor::{Device, Precision, cpu::{Cpu, Isa}};
 ///
 /// let device = Device::new(Cpu::new(Isa::best(), Precision::Bf16));
 /// assert!(device.to_string().contains("bf16"));
@@ -45,7 +36,7 @@ pub struct Cpu {
 }
 
 impl Cpu {
-    /// A backend that uses exactly this instruction set.
+    /// A backend that uses exactly this instruction set. Without [`Isa::has_bf16`], bf16 is emulated and slow.
     pub fn new(isa: Isa, precision: Precision) -> Self {
         Self { isa, precision, poison: false, reference: Reference::default() }
     }
@@ -75,6 +66,10 @@ impl Backend for Cpu {
             Precision::Bf16 => "emulated bf16",
         };
         format!("cpu ({}, {products})", self.isa)
+    }
+
+    fn precision(&self) -> Precision {
+        self.precision
     }
 
     fn allocate(&self, bytes: usize) -> Box<Buffer> {
@@ -163,11 +158,13 @@ impl Backend for Cpu {
         }
     }
 
-    fn scatter_add(&self, x: &Tensor, axis: usize, ids: &Tensor, out: &Tensor) {
+    fn scatter(&self, x: &Tensor, axis: usize, ids: &Tensor, accumulate: bool, out: &Tensor) {
         if fit_f32(&[x]) {
-            through_f32(out, true, |out| index::scatter_add(&self.reference, &dense(x), axis, ids, out));
+            through_f32(out, true, |out| {
+                index::scatter(&self.reference, &dense(x), axis, ids, accumulate, out)
+            });
         } else {
-            self.reference.scatter_add(x, axis, ids, out);
+            self.reference.scatter(x, axis, ids, accumulate, out);
         }
     }
 

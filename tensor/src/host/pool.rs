@@ -66,7 +66,9 @@ fn in_huge_pages(words: Vec<u64>) -> Vec<u64> {
         let skipped = words.as_ptr().addr().wrapping_neg() % PAGE;
         if let length @ PAGE.. = size_of_val(&*words).saturating_sub(skipped) / PAGE * PAGE {
             // SAFETY: the range lies inside `words`, and this advice changes no contents. It may be refused.
-            unsafe { libc::madvise(words.as_ptr().byte_add(skipped).cast_mut().cast(), length, libc::MADV_HUGEPAGE) };
+            unsafe {
+                libc::madvise(words.as_ptr().byte_add(skipped).cast_mut().cast(), length, libc::MADV_HUGEPAGE)
+            };
         }
     }
     words

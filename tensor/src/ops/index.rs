@@ -13,13 +13,25 @@ impl Tensor {
         out
     }
 
-    /// The reverse of [`gather`](Self::gather), in place: `self[i, ids[i, j]] += values[i, j]` for axis 1.
+    /// The reverse of [`gather`](Self::gather), in place: `self[i, ids[i, j]] = values[i, j]` for axis 1.
+    /// Of values with the same id, the last stays.
+    #[track_caller]
+    pub fn scatter(&self, axis: isize, ids: &Tensor, values: &Tensor) {
+        self.write_at("scatter", axis, ids, values, false);
+    }
+
+    /// As [`scatter`](Self::scatter), but each value is added to its place.
     #[track_caller]
     pub fn scatter_add(&self, axis: isize, ids: &Tensor, values: &Tensor) {
-        const OP: &str = "scatter_add";
-        self.check_partner(OP, values, self.dtype());
-        let (axis, ids) = self.fitted_ids(OP, axis, &self.operand(OP, ids));
-        self.backend().scatter_add(&self.operand(OP, values).stretched(OP, ids.shape()), axis, &ids, self);
+        self.write_at("scatter_add", axis, ids, values, true);
+    }
+
+    #[track_caller]
+    fn write_at(&self, op: &str, axis: isize, ids: &Tensor, values: &Tensor, accumulate: bool) {
+        self.check_partner(op, values, self.dtype());
+        let (axis, ids) = self.fitted_ids(op, axis, &self.operand(op, ids));
+        let values = self.operand(op, values).stretched(op, ids.shape());
+        self.backend().scatter(&values, axis, &ids, accumulate, self);
     }
 
     /// The slices along `axis` that a vector of ids names. For axis 0, it looks up rows of a table.

@@ -8,9 +8,9 @@ use fearless_simd::prelude::*;
 use crate::cpu::gemm::{Epilogue, Gemm, Matrix, MatrixMut, Right};
 use crate::cpu::isa::{Isa, vectorized};
 use crate::cpu::vectors::{Vector, dot, lanes, lanewise, largest, load, softmax_exp, splat, store};
-use crate::cpu::{Cpu, Precision, threads};
+use crate::cpu::{Cpu, threads};
 use crate::fused::{AttentionPattern, Span};
-use crate::{Tensor, host};
+use crate::{Precision, Tensor, host};
 
 /// Up to this many queries, as in decoding, dot products are quicker than packing the keys.
 const FEW_QUERIES: usize = 2;

@@ -66,6 +66,11 @@ impl FusedKernels for Cpu {
         softmax::cross_entropy(self, logits, &labels.contiguous(), &dense(weights), smoothing)
     }
 
+    fn block_logits(&self) -> usize {
+        // This many stay in the last-level cache.
+        1 << 21
+    }
+
     fn log_softmax_top_k(&self, logits: &Tensor, k: usize) -> (Tensor, Tensor) {
         let logits = dense(logits);
         let (best, ids) = logits.top_k(k);

@@ -17,10 +17,10 @@ pub use tile::Epilogue;
 use tile::STRIP_ROWS;
 
 use super::isa::{Isa, vectorized};
+use super::threads;
 use super::vectors::MOST_LANES;
-use super::{Precision, threads};
 use crate::host::{self, Block};
-use crate::{DType, Tensor};
+use crate::{DType, Precision, Tensor};
 
 /// The depth of a block, in words. A strip this deep stays in the first-level cache.
 const BLOCK_DEPTH: usize = 256;

@@ -3,7 +3,7 @@
 use fearless_simd::prelude::*;
 
 use super::{Gemm, Matrix};
-use crate::cpu::Precision;
+use crate::Precision;
 use crate::cpu::isa::vectorized;
 use crate::cpu::vectors::{MOST_LANES, Vector, lanes, load, splat, store};
 

@@ -7,7 +7,7 @@ use fearless_simd::prelude::*;
 
 use super::arithmetic::{Arithmetic, EmulatedPairs, Single};
 use super::{Gemm, Matrix, MatrixMut, Panels};
-use crate::cpu::Precision;
+use crate::Precision;
 use crate::cpu::isa::vectorized;
 use crate::cpu::vectors::{Vector, lanes, load, maximum, splat, store};
 

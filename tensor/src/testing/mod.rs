@@ -1,10 +1,14 @@
 //! Generators and comparisons for property tests. Enabled by the `testing` feature.
 
+pub mod primitives;
+mod property;
+
+pub use property::{Property, assert_hold, check_cases};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
-use crate::cpu::{Cpu, Isa, Precision};
-use crate::{DType, Device, Rng, Tensor};
+use crate::cpu::{Cpu, Isa};
+use crate::{DType, Device, Precision, Rng, Tensor};
 
 /// The same `cases` cases on every run.
 pub fn seeded(cases: u32) -> Config {
@@ -75,6 +79,21 @@ impl Sample {
     }
 }
 
+/// Rounds `x` as products in this precision would, so that they have nothing left to round.
+pub fn exact_in(precision: Precision, x: Tensor) -> Tensor {
+    let is_rounded = precision == Precision::Bf16 && x.dtype() == DType::F32;
+    if is_rounded { x.cast(DType::Bf16).cast(DType::F32) } else { x }
+}
+
+/// Panics unless `compute` gives the same tensors on `device` as on the reference backend, to `tolerance`.
+#[track_caller]
+pub fn assert_agree(device: &Device, tolerance: f64, compute: impl Fn(&Device) -> Vec<Tensor>) {
+    for (actual, expected) in compute(device).iter().zip(&compute(&Device::reference())) {
+        assert_eq!(actual.dtype(), expected.dtype());
+        assert_close(actual, expected, tolerance);
+    }
+}
+
 /// Random ids below `bound`.
 pub fn ids(shape: impl AsRef<[usize]>, bound: usize, seed: u64, device: &Device) -> Tensor {
     let mut rng = Rng::with_seed(seed);
@@ -87,7 +106,7 @@ pub fn ids(shape: impl AsRef<[usize]>, bound: usize, seed: u64, device: &Device)
 #[track_caller]
 pub fn assert_close(actual: &Tensor, expected: &Tensor, tolerance: f64) {
     assert_eq!(actual.shape(), expected.shape(), "the shapes differ on {}", actual.device());
-    let values = |x: &Tensor| x.to_vec::<f64>().expect("the device met no fault");
+    let values = |x: &Tensor| x.to_vec::<f64>().unwrap_or_else(|fault| panic!("{fault}"));
     for (index, (found, wanted)) in values(actual).into_iter().zip(values(expected)).enumerate() {
         assert!(
             approx::relative_eq!(found, wanted, epsilon = tolerance, max_relative = tolerance),

@@ -3,10 +3,11 @@
 //! Each fused op has a definition in primitives, in the crates above this one. They check the shapes, and
 //! their property tests hold every kernel to its definition.
 
-use std::ops::Range;
-use std::sync::Arc;
+mod pattern;
 
-use crate::{Device, Tensor};
+pub use pattern::{AttentionPattern, Span};
+
+use crate::Tensor;
 
 /// A backend's fused kernels. Numbers are f32 and ids u32; operands may have any strides.
 ///
@@ -46,6 +47,9 @@ pub trait FusedKernels {
     /// `logits: [rows, classes]`, and overwrites the logits with its gradient.
     fn cross_entropy(&self, logits: &Tensor, labels: &Tensor, weights: &Tensor, smoothing: f32) -> Tensor;
 
+    /// How many logits should exist at once, while the loss is computed a block of rows at a time.
+    fn block_logits(&self) -> usize;
+
     /// The `k` largest log-probabilities in each row of `logits`, and their ids.
     fn log_softmax_top_k(&self, logits: &Tensor, k: usize) -> (Tensor, Tensor);
 
@@ -84,72 +88,5 @@ impl DropoutMask {
     /// The factor on kept elements, which leaves the expected value unchanged.
     pub fn scale(&self) -> f32 {
         1.0 / (1.0 - self.rate)
-    }
-}
-
-/// Consecutive queries that attend to the same keys, such as the tokens of one sentence.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Span {
-    /// Rows of the queries.
-    pub queries: Range<usize>,
-    /// Rows of the keys and values, or places in the pattern's [`key_rows`](AttentionPattern::key_rows).
-    pub keys: Range<usize>,
-}
-
-/// Which keys each query may see, in a batch with no padding.
-#[derive(Clone, Debug)]
-pub struct AttentionPattern {
-    spans: Arc<[Span]>,
-    causal: bool,
-    key_rows: Option<Tensor>,
-}
-
-impl AttentionPattern {
-    /// Each query sees all the keys of its span. The spans must cover the queries in order, and no two may
-    /// share a key.
-    #[track_caller]
-    pub fn full(spans: Vec<Span>) -> Self {
-        let mut before = &Span { queries: 0..0, keys: 0..0 };
-        for span in &spans {
-            let Span { queries, keys } = span;
-            let follows = queries.start == before.queries.end && keys.start >= before.keys.end;
-            let forwards = queries.start <= queries.end && keys.start <= keys.end;
-            assert!(follows && forwards, "attention: {span:?} cannot follow {before:?}");
-            before = span;
-        }
-        Self { spans: spans.into(), causal: false, key_rows: None }
-    }
-
-    /// Hides the future: a span's last query sees all its keys, and each earlier query one key fewer.
-    pub fn causal(self) -> Self {
-        Self { causal: true, ..self }
-    }
-
-    /// Reaches the keys through a list of row numbers, so that hypotheses can share rows of a cache.
-    #[track_caller]
-    pub fn through(self, key_rows: &[u32], device: &Device) -> Self {
-        assert_eq!(key_rows.len(), self.ends().1, "attention: one row number is needed for each key");
-        Self { key_rows: Some(Tensor::vector(key_rows, device)), ..self }
-    }
-
-    /// The spans, in the order of their queries.
-    pub fn spans(&self) -> &[Span] {
-        &self.spans
-    }
-
-    /// The list given to [`through`](Self::through).
-    pub fn key_rows(&self) -> Option<&Tensor> {
-        self.key_rows.as_ref()
-    }
-
-    /// Where the last span's queries and keys end.
-    pub fn ends(&self) -> (usize, usize) {
-        self.spans.last().map_or((0, 0), |span| (span.queries.end, span.keys.end))
-    }
-
-    /// How many of a span's keys, from the first on, its `query`th query sees.
-    pub fn visible(&self, span: &Span, query: usize) -> usize {
-        let later_queries = if self.causal { span.queries.len() - 1 - query } else { 0 };
-        span.keys.len().saturating_sub(later_queries)
     }
 }
