@@ -1,0 +1,8 @@
+//! The CUDA backend: kernels written in Rust as [`ptx`], run by NVIDIA's driver or by an emulator.
+
+mod backend;
+mod gpu;
+pub mod kernels;
+pub mod ptx;
+
+pub use gpu::{Argument, Card, Gpu};
