@@ -3,6 +3,7 @@
 mod backend;
 mod gpu;
 pub mod kernels;
+pub mod ladder;
 pub mod ptx;
 
 pub use gpu::{Argument, Card, Gpu};

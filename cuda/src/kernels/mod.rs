@@ -51,6 +51,7 @@ pub fn all() -> Variants {
         dropout::variants,
         logits::variants,
         adam::variants,
+        crate::ladder::variants,
     ];
     families.into_iter().flat_map(|variants| variants()).collect()
 }
