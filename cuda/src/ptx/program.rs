@@ -60,6 +60,7 @@ pub struct Program {
 pub(super) struct Draft {
     target: Target,
     pub threads: u32,
+    resident_blocks: Option<u32>,
     pub shared_bytes: u32,
     /// Each with its declaration.
     pub parameters: Vec<(Parameter, String)>,
@@ -86,6 +87,7 @@ impl Program {
         DRAFT.set(Some(Draft {
             target,
             threads,
+            resident_blocks: None,
             shared_bytes: 0,
             parameters,
             registers,
@@ -94,7 +96,7 @@ impl Program {
             body: text,
         }));
         body();
-        let Draft { shared_bytes, parameters, registers, body, .. } = DRAFT.take().expect("it was set above");
+        let Draft { resident_blocks, shared_bytes, parameters, registers, body, .. } = DRAFT.take().expect("it was set above");
 
         let (version, architecture) = (target.version(), target.architecture());
         let mut text = format!(".version {version}\n.target sm_{architecture}\n.address_size 64\n\n");
@@ -103,9 +105,13 @@ impl Program {
         }
         let (parameters, declarations): (Vec<_>, Vec<_>) = parameters.into_iter().unzip();
         text += &format!(
-            ".visible .entry {name}(\n{}\n)\n.maxntid {threads}, 1, 1\n{{\n",
+            ".visible .entry {name}(\n{}\n)\n.maxntid {threads}, 1, 1\n",
             declarations.join(",\n")
         );
+        if let Some(blocks) = resident_blocks {
+            text += &format!(".minnctapersm {blocks}\n");
+        }
+        text += "{\n";
         for ((kind, prefix), count) in registers {
             text += &format!("    .reg .{kind} %{prefix}<{count}>;\n");
         }
@@ -117,6 +123,11 @@ impl Program {
 /// What the program is being built for.
 pub fn target() -> Target {
     draft(|draft| draft.target)
+}
+
+/// Has the compiler use few enough registers for a multiprocessor to hold this many blocks at once.
+pub fn resident_blocks(blocks: u32) {
+    draft(|draft| draft.resident_blocks = Some(blocks));
 }
 
 /// Writes any instruction. Values print as their registers: `emit(format!("prefetch.global.L2 {pointer}"))`.

@@ -39,8 +39,8 @@ pub fn matmul(gpu: &Gpu, a: &Tensor, b: &Tensor, accumulate: bool, out: &Tensor)
     out.assign(&sums);
 }
 
-/// `activation(x·weightᵀ + bias)`.
-pub fn linear(gpu: &Gpu, x: &Tensor, weight: &Tensor, bias: Option<&Tensor>, activation: Activation) -> Tensor {
+/// `activation(x·weightᵀ + bias)`. A rounded weight is kept whether or not it is `reused`, for the backward pass.
+pub fn linear(gpu: &Gpu, x: &Tensor, weight: &Tensor, bias: Option<&Tensor>, activation: Activation, _reused: bool) -> Tensor {
     let bias = bias.map(Tensor::contiguous);
     let epilogue = Epilogue { bias: bias.as_ref(), activation, accumulate: false };
     new_product(gpu, gpu.precision, x, weight, epilogue)
