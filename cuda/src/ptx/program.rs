@@ -113,6 +113,8 @@ impl Program {
         }
         text += "{\n";
         for ((kind, prefix), count) in registers {
+            // Only a register of plain bits may hold a pair of bf16.
+            let kind = if kind == "u32" { "b32" } else { kind };
             text += &format!("    .reg .{kind} %{prefix}<{count}>;\n");
         }
         text += &format!("\n{body}    ret;\n}}\n");
