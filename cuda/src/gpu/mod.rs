@@ -1,86 +1,96 @@
 //! A card, real or emulated: its memory, and its queue of kernels.
-#![allow(unused)]
 
-use std::sync::Arc;
+mod arguments;
+mod buffer;
+mod card;
+mod launch;
+mod memory;
+mod pool;
+mod queue;
+mod recording;
 
-use atumpan_tensor::backend::Buffer;
-use atumpan_tensor::replay::{Recorder, Recording};
-use atumpan_tensor::{Device, Precision, Result, Tensor};
+use std::sync::{Arc, Mutex};
 
-use crate::kernels::Kernel;
+pub use arguments::Argument;
+use atumpan_tensor::{Device, Error, Precision, Result};
+pub use card::Card;
+use launch::Library;
+use memory::Memory;
+pub use queue::Statistics;
+use queue::{Queue, SharedQueue, lock};
+
+use crate::driver::{self, Driver, Emulated};
 use crate::ptx::{Program, Target};
 
-/// The limits of a card.
-#[derive(Clone, Debug)]
-pub struct Card {
-    /// As the driver gives it.
-    pub name: String,
-    /// 86 for sm_86.
-    pub architecture: u32,
-    /// Its streaming multiprocessors.
-    pub multiprocessors: u32,
-    /// The most shared memory that a block can ask for.
-    pub shared_bytes: u32,
-    /// Its global memory.
-    pub memory_bytes: u64,
+/// How to use a card.
+#[derive(Clone, Copy, Debug)]
+pub struct Options {
+    /// Of products. `None` is bf16 from sm_80 on, and f32 before.
+    pub precision: Option<Precision>,
+    /// The most of the card's memory that tensors may take, above 0 and up to 1.
+    pub memory_fraction: Option<f64>,
+    /// If not, each tensor is an allocation of its own. That is slow, but shows `compute-sanitizer` where it ends.
+    pub pooled: bool,
 }
 
-impl Card {
-    /// A typical card of an architecture: 61, 75, 80, 86, 89, 90 or 120.
-    pub fn typical(architecture: u32) -> Option<Self> {
-        todo!()
-    }
-}
-
-/// A value for a kernel's parameter. A launch checks it against the kernel's declaration.
-#[derive(Clone, Copy)]
-pub enum Argument<'a> {
-    /// The address of the first element.
-    Tensor(&'a Tensor),
-    /// For an `input` or `output` that the kernel will not touch.
-    Null,
-    /// For an `output::<u32>`: the device's record of faults, which `kernels::index::report_bad_id` writes.
-    Faults,
-    /// A size or a stride, for a `parameter::<u32>`.
-    Size(usize),
-    /// For a `parameter::<u32>`.
-    U32(u32),
-    /// For a `parameter::<u64>`.
-    U64(u64),
-    /// For a `parameter::<f32>`.
-    F32(f32),
-}
-
-/// A list of [`Argument`]s: `arguments![x, out, x.len(), 0.5f32]`.
-#[macro_export]
-macro_rules! arguments {
-    ($($argument:expr),* $(,)?) => { [$($crate::Argument::from($argument)),*] };
-}
-
-macro_rules! conversions {
-    ($($variant:ident($type:ty)),*) => {$(
-        impl<'a> From<$type> for Argument<'a> {
-            fn from(value: $type) -> Self { Self::$variant(value) }
-        }
-    )*};
-}
-conversions!(Tensor(&'a Tensor), Size(usize), U32(u32), U64(u64), F32(f32));
-
-impl<'a> From<Option<&'a Tensor>> for Argument<'a> {
-    fn from(tensor: Option<&'a Tensor>) -> Self {
-        tensor.map_or(Self::Null, Self::Tensor)
+impl Default for Options {
+    fn default() -> Self {
+        Self { precision: None, memory_fraction: None, pooled: true }
     }
 }
 
 /// The CUDA backend.
 pub struct Gpu {
     pub(crate) precision: Precision,
+    card: Card,
+    target: Target,
+    emulated: bool,
+    library: Mutex<Library>,
+    queue: SharedQueue,
 }
 
 impl Gpu {
+    /// The card with this number, through NVIDIA's driver. Without the `cuda` feature this is an error.
+    pub fn open(ordinal: usize, options: &Options) -> Result<Self> {
+        let (driver, card) = driver::open(ordinal)?;
+        Self::new(driver, card, options)
+    }
+
     /// A card that the emulator plays. bf16 on a card before sm_80 is an error.
     pub fn emulated(card: Card, precision: Precision) -> Result<Self> {
-        todo!()
+        Self::emulated_with(
+            card,
+            &Options { precision: Some(precision), memory_fraction: None, pooled: false },
+        )
+    }
+
+    /// The same, with all the options. In a pool, the emulator cannot see where one tensor ends.
+    pub fn emulated_with(card: Card, options: &Options) -> Result<Self> {
+        Ok(Self { emulated: true, ..Self::new(Box::new(Emulated::new(card.architecture)), card, options)? })
+    }
+
+    fn new(driver: Box<dyn Driver>, card: Card, options: &Options) -> Result<Self> {
+        let Card { name, architecture, .. } = &card;
+        let refuse = |message| Err(Error::Device(message));
+        let Some(target) = Target::for_architecture(*architecture) else {
+            return refuse(format!(
+                "the {name} is sm_{architecture}, and the kernels need sm_61 (a GTX 10) or later: use --device cpu"
+            ));
+        };
+        let best = if target >= Target::Sm80 { Precision::Bf16 } else { Precision::F32 };
+        let precision = options.precision.unwrap_or(best);
+        if precision == Precision::Bf16 && best == Precision::F32 {
+            return refuse(format!(
+                "the {name} is sm_{architecture}, and bf16 needs sm_80: use --precision f32"
+            ));
+        }
+        let fraction = options.memory_fraction.unwrap_or(1.0);
+        if !(fraction > 0.0 && fraction <= 1.0) {
+            return refuse(format!("--gpu-memory-fraction must be above 0 and at most 1, not {fraction}"));
+        }
+        let memory = Memory::new((card.memory_bytes as f64 * fraction) as u64, options.pooled);
+        let queue = Arc::new(Mutex::new(Queue::new(driver, memory)?));
+        Ok(Self { precision, card, target, emulated: false, library: Mutex::default(), queue })
     }
 
     /// The backend of this device, if it is one.
@@ -90,64 +100,40 @@ impl Gpu {
 
     /// Its limits.
     pub fn card(&self) -> &Card {
-        todo!()
+        &self.card
     }
 
     /// What kernels are built for.
     pub fn target(&self) -> Target {
-        todo!()
+        self.target
     }
 
-    /// Queues a kernel on a grid of blocks. It is built and loaded at its first launch. An empty grid does
-    /// nothing. Every buffer starts at a multiple of 256 bytes.
-    pub fn launch(&self, kernel: &dyn Kernel, grid: [usize; 3], arguments: &[Argument]) {
-        todo!()
-    }
-
-    /// The same, for a program of the caller's.
-    pub fn launch_program(&self, program: &Program, grid: [usize; 3], arguments: &[Argument]) {
-        todo!()
-    }
-
-    /// What `make` makes of the view `x`, such as a bf16 copy. It is made again only after `x`'s buffer has been
-    /// written.
-    pub(crate) fn derived(&self, x: &Tensor, make: impl FnOnce() -> Tensor) -> Tensor {
-        todo!()
-    }
-
-    /// Has the next wait return this fault, unless there is an earlier one.
-    pub(crate) fn fail(&self, message: String) {
-        todo!()
+    /// What it has done so far, and the memory that it holds.
+    pub fn statistics(&self) -> Statistics {
+        lock(&self.queue).statistics()
     }
 
     /// On the emulator, each launch since the last call, with what it cost. Launches are kept from the first
     /// call on.
     pub fn take_counts(&self) -> Vec<(Arc<Program>, atumpan_emulator::Counts)> {
-        todo!()
+        lock(&self.queue).driver.take_counts()
     }
 
-    pub(crate) fn new_buffer(&self, bytes: usize) -> Box<Buffer> {
-        todo!()
+    /// Has the next wait return this fault, unless there is an earlier one.
+    pub(crate) fn fail(&self, message: String) {
+        self.report(Error::Device(message));
     }
-    pub(crate) fn copy_in(&self, bytes: &[u8], out: &Tensor) {
-        todo!()
-    }
-    pub(crate) fn copy_out(&self, x: &Tensor, bytes: &mut [u8]) -> Result<()> {
-        todo!()
-    }
-    pub(crate) fn wait(&self) -> Result<()> {
-        todo!()
-    }
-}
 
-impl Recorder for Gpu {
-    fn record(&self, work: &mut dyn FnMut()) -> Box<dyn Recording> {
-        todo!()
+    fn report(&self, error: Error) {
+        self.with_draft(|draft| _ = draft.fault.get_or_insert(error.clone()));
+        lock(&self.queue).report(Err(error));
     }
 }
 
 impl std::fmt::Display for Gpu {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        todo!()
+        let precision = if self.precision == Precision::Bf16 { "bf16" } else { "f32" };
+        let emulated = if self.emulated { "emulated " } else { "" };
+        write!(f, "{emulated}{} (sm_{}, {precision})", self.card.name, self.card.architecture)
     }
 }

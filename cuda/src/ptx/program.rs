@@ -42,7 +42,7 @@ pub enum Parameter {
 }
 
 /// One kernel as PTX, with what its launch needs.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Program {
     /// The name of its `.entry`.
     pub name: String,
