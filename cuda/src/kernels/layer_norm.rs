@@ -1,15 +1,185 @@
-#![allow(unused)]
-use crate::{Gpu, kernels::Variants};
-use atumpan_tensor::{Tensor, backend::*, fused::*};
+//! Layer normalisation. A warp holds a row in its registers, so the row is read from memory once, and its
+//! statistics are recomputed, not stored.
 
-pub fn forward(gpu: &Gpu, x: &Tensor, gain: &Tensor, bias: &Tensor, epsilon: f32) -> Tensor {
-    todo!()
+use atumpan_tensor::{DType, Tensor};
+
+use super::reduce::COLUMN_PART;
+use super::{Kernel, Variants};
+use crate::ptx::*;
+use crate::{Gpu, arguments};
+
+/// The warps of a block.
+const WARPS: u32 = 8;
+/// How many columns a lane can hold, in each variant. Wider rows run on the primitives.
+const HELD: [u32; 3] = [8, 16, 32];
+
+fn held_for(width: usize) -> Option<u32> {
+    HELD.into_iter().find(|&held| width <= (held * WARP) as usize)
 }
 
+pub fn forward(gpu: &Gpu, x: &Tensor, gain: &Tensor, bias: &Tensor, epsilon: f32) -> Tensor {
+    let [rows, width] = x.dims();
+    let Some(held) = held_for(width) else { return normalize_wide(x, epsilon).0 * gain + bias };
+    let [x, gain, bias] = [x, gain, bias].map(Tensor::contiguous);
+    let out = Tensor::empty(x.shape(), DType::F32, x.device());
+    let grid = [rows.div_ceil(WARPS as usize), 1, 1];
+    gpu.launch(&Forward { held }, grid, &arguments![&x, &gain, &bias, &out, rows, width, epsilon]);
+    out
+}
+
+/// With `n` the normalised row and `g = upstream·gain`: `∂x = (g − mean(g) − n·mean(g·n)) / deviation`.
 pub fn backward(gpu: &Gpu, upstream: &Tensor, x: &Tensor, gain: &Tensor, epsilon: f32) -> [Tensor; 3] {
-    todo!()
+    let [rows, width] = x.dims();
+    let Some(held) = held_for(width) else {
+        let ((n, deviation), g) = (normalize_wide(x, epsilon), upstream * gain);
+        let d_x = (&g - g.mean(1) - &n * (&g * &n).mean(1)) / deviation;
+        return [d_x, (upstream * n).sum_to([width]), upstream.sum_to([width])];
+    };
+    let [upstream, x, gain] = [upstream, x, gain].map(Tensor::contiguous);
+    // Enough blocks to fill the card, and so few that one more launch adds up their sums.
+    let most_blocks = (2 * gpu.card().multiprocessors).min(COLUMN_PART);
+    let blocks = rows.div_ceil(WARPS as usize).min(most_blocks as usize);
+    let d_x = Tensor::empty(x.shape(), DType::F32, x.device());
+    let sums = Tensor::empty([blocks, 2, width], DType::F32, x.device());
+    let arguments = arguments![&upstream, &x, &gain, &d_x, &sums, rows, width, epsilon];
+    gpu.launch(&Backward { held }, [blocks, 1, 1], &arguments);
+    let sums = sums.sum_to([2, width]);
+    [d_x, sums.at(0, 0), sums.at(0, 1)]
+}
+
+/// The normalised rows, and their deviations.
+fn normalize_wide(x: &Tensor, epsilon: f32) -> (Tensor, Tensor) {
+    let deviation = (x.variance(1) + f64::from(epsilon)).sqrt();
+    ((x - x.mean(1)) / &deviation, deviation)
+}
+
+/// One lane's share of a row.
+type Held = Vec<Value<f32>>;
+
+fn zip_with(a: &Held, b: &Held, join: impl Fn(Value<f32>, Value<f32>) -> Value<f32>) -> Held {
+    a.iter().zip(b).map(|(&a, &b)| join(a, b)).collect()
+}
+
+/// A lane's columns: its own number, and each 32nd after that. So a warp's access is to neighbours.
+struct Columns {
+    /// Whether the row reaches each.
+    inside: Vec<Value<bool>>,
+    width: Value<u32>,
+}
+
+impl Columns {
+    fn new(held: u32, width: Value<u32>) -> Self {
+        let lane = lane();
+        Self { inside: (0..held).map(|n| (lane + n * WARP).lt(width)).collect(), width }
+    }
+
+    /// Zeros stand for what lies beyond the row.
+    fn load(&self, row: Pointer<f32>) -> Held {
+        let first = row.at(lane());
+        (0..).zip(&self.inside).map(|(n, &inside)| first.at(n * WARP).load_if(inside, 0.0)).collect()
+    }
+
+    fn store(&self, row: Pointer<f32>, values: Held) {
+        let first = row.at(lane());
+        (0..).zip(&self.inside).zip(values).for_each(|((n, &inside), x)| first.at(n * WARP).store_if(inside, x));
+    }
+
+    /// Over the whole row.
+    fn mean(&self, values: &Held) -> Value<f32> {
+        let mine = values[1..].iter().fold(values[0], |sum, &x| sum + x);
+        mine.warp_reduce(WARP, |a, b| a + b) / self.width.to::<f32>()
+    }
+
+    fn subtract(&self, values: &Held, amount: Value<f32>) -> Held {
+        values.iter().zip(&self.inside).map(|(&x, inside)| inside.select(x - amount, 0.0)).collect()
+    }
+
+    /// The normalised row, and 1 / deviation.
+    fn normalize(&self, x: &Held, epsilon: Value<f32>) -> (Held, Value<f32>) {
+        // Distances from the first value keep the mean accurate when a row is far from 0.
+        let distances = self.subtract(x, x[0].of_lane(0));
+        let centred = self.subtract(&distances, self.mean(&distances));
+        let scale = (self.mean(&zip_with(&centred, &centred, |a, b| a * b)) + epsilon).sqrt().recip();
+        (centred.iter().map(|&x| x * scale).collect(), scale)
+    }
+}
+
+struct Forward {
+    held: u32,
+}
+
+impl Kernel for Forward {
+    fn name(&self) -> String {
+        format!("layer_norm_{}", self.held * WARP)
+    }
+
+    fn threads(&self) -> u32 {
+        WARPS * WARP
+    }
+
+    fn body(&self) {
+        let ([x, gain, bias], out) = (["x", "gain", "bias"].map(input::<f32>), output::<f32>("out"));
+        let ([rows, width], epsilon) = (["rows", "width"].map(parameter::<u32>), parameter::<f32>("epsilon"));
+
+        let row = thread_in_grid() / WARP;
+        return_if(row.ge(rows));
+        let (columns, start) = (Columns::new(self.held, width), row * width);
+        let [x, gain, bias] = [x.at(start), gain, bias].map(|row| columns.load(row));
+        let (n, _) = columns.normalize(&x, epsilon);
+        columns.store(out.at(start), (0..n.len()).map(|i| n[i].mul_add(gain[i], bias[i])).collect());
+    }
+}
+
+/// Writes `∂x`, and in `sums: [blocks, 2, width]` what each block's rows add to the gradients of gain and bias.
+struct Backward {
+    held: u32,
+}
+
+impl Kernel for Backward {
+    fn name(&self) -> String {
+        format!("layer_norm_backward_{}", self.held * WARP)
+    }
+
+    fn threads(&self) -> u32 {
+        WARPS * WARP
+    }
+
+    fn body(&self) {
+        let [upstream, x, gain] = ["upstream", "x", "gain"].map(input::<f32>);
+        let [d_x, sums] = ["d_x", "sums"].map(output::<f32>);
+        let ([rows, width], epsilon) = (["rows", "width"].map(parameter::<u32>), parameter::<f32>("epsilon"));
+
+        let columns = Columns::new(self.held, width);
+        let [d_gain, d_bias] = [(); 2].map(|()| Vec::from_iter((0..self.held).map(|_| variable::<f32>(0.0))));
+        for_range(thread_in_grid() / WARP, rows, blocks(0) * WARPS, |row| {
+            let start = row * width;
+            let [upstream, x, gain] = [upstream.at(start), x.at(start), gain].map(|row| columns.load(row));
+            let ((n, scale), g) = (columns.normalize(&x, epsilon), zip_with(&upstream, &gain, |a, b| a * b));
+            for i in 0..n.len() {
+                d_gain[i].add_product(upstream[i], n[i]);
+                d_bias[i].update(|sum| sum + upstream[i]);
+            }
+            let (mean_g, mean_gn) = (columns.mean(&g), columns.mean(&zip_with(&g, &n, |g, n| g * n)));
+            columns.store(d_x.at(start), zip_with(&g, &n, |g, n| (g - mean_g - n * mean_gn) * scale));
+        });
+
+        comment("Add up the warps' sums.");
+        let capacity = self.held * WARP;
+        let by_warp = shared::<f32>(WARPS * capacity);
+        for (which, gradient) in (0..).zip([d_gain, d_bias]) {
+            columns.store(by_warp.at(warp() * capacity), gradient.iter().map(|sum| sum.get()).collect());
+            barrier();
+            for_range(thread(), width, self.threads(), |column| {
+                let top = by_warp.at(column);
+                let total = (1..WARPS).fold(top.load(), |sum, warp| sum + top.at(warp * capacity).load());
+                sums.at((block(0) * 2 + which) * width + column).store(total);
+            });
+            barrier();
+        }
+    }
 }
 
 pub fn variants() -> Variants {
-    Vec::new()
+    let both = |held| -> [Box<dyn Kernel>; 2] { [Box::new(Forward { held }), Box::new(Backward { held })] };
+    HELD.into_iter().flat_map(both).collect()
 }

@@ -9,6 +9,8 @@ pub(crate) mod layer_norm;
 pub(crate) mod logits;
 pub(crate) mod product;
 pub(crate) mod reduce;
+mod stored;
+mod walk;
 
 use crate::ptx::{Program, Target};
 

@@ -72,8 +72,11 @@ impl<T: Arithmetic> Value<T> {
         instruction(format_args!("{opcode}.{}", T::TYPE), &[&self, &factor.into(), &term.into()])
     }
 
-    /// Converts as Rust's `as` does.
+    /// Converts as Rust's `as` does, except that NaN becomes an integer's top bit where either type has 64 bits.
     pub fn to<U: Arithmetic>(self) -> Value<U> {
+        if T::TYPE == U::TYPE {
+            return self.bits_as();
+        }
         let rounding = match (T::IS_FLOAT, U::IS_FLOAT) {
             (true, false) => ".rzi",
             (false, true) => ".rn",
@@ -132,6 +135,13 @@ impl Value<f32> {
     pub fn maximum(self, other: impl Into<Self>) -> Self {
         let other = other.into();
         (self.gt(other) | self.is_nan()).select(self, other)
+    }
+}
+
+impl Value<u64> {
+    /// `high · 2³² + low`.
+    pub fn from_halves(low: Value<u32>, high: Value<u32>) -> Self {
+        instruction("mov.b64", &[&super::value::braced(&[low, high])])
     }
 }
 

@@ -31,6 +31,11 @@ pub fn block(axis: usize) -> Value<u32> {
     special("ctaid", axis)
 }
 
+/// The thread's place along the grid's first axis: `blockIdx.x * blockDim.x + threadIdx.x`.
+pub fn thread_in_grid() -> Value<u32> {
+    block(0).mul_add(draft(|draft| draft.threads), thread())
+}
+
 /// The size of the grid along an axis: `gridDim`.
 pub fn blocks(axis: usize) -> Value<u32> {
     special("nctaid", axis)
@@ -53,8 +58,14 @@ impl<T: Arithmetic> Value<T> {
         instruction("shfl.sync.idx.b32", &[&self.in_register(), &lane.into(), &31, &ALL_LANES])
     }
 
-    /// The value of the lane whose number differs from this one's in the bits of `mask`.
+    /// The value of the lane whose number differs from this one's in the bits of `mask`. A 64-bit value moves
+    /// in two halves.
     pub fn of_partner(self, mask: u32) -> Self {
+        if size_of::<T>() == 8 {
+            let [low, high] = [(); 2].map(|()| Value::<u32>::unwritten());
+            emit(format_args!("mov.b64 {{{low}, {high}}}, {}", self.in_register()));
+            return Value::from_halves(low.of_partner(mask), high.of_partner(mask)).bits_as();
+        }
         instruction("shfl.sync.bfly.b32", &[&self.in_register(), &mask, &31, &ALL_LANES])
     }
 
