@@ -13,7 +13,12 @@ pub fn step(gpu: &Gpu, settings: &Tensor, gradient: &Tensor, state: [&Tensor; 3]
     let walk = Walk::new(&[gradient.len()], &[&[1]]);
     let allowed = walk.is_aligned(0, &gradient) && state.iter().all(|x| walk.is_aligned(0, x));
     walk.in_vectors(allowed, Lanes::F32, |walk, lanes| {
-        walk.launch(gpu, &Adam(lanes), lanes, &arguments![&settings, &gradient, state[0], state[1], state[2]]);
+        walk.launch(
+            gpu,
+            &Adam(lanes),
+            lanes,
+            &arguments![&settings, &gradient, state[0], state[1], state[2]],
+        );
     });
 }
 

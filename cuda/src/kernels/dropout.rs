@@ -16,7 +16,8 @@ pub fn apply(gpu: &Gpu, x: &Tensor, residual: Option<&Tensor>, mask: &DropoutMas
     let lanes = if is_aligned { Lanes::F32x4 } else { Lanes::F32 };
 
     let tensors = arguments![&x, residual.as_ref(), &keys, &out];
-    let numbers = arguments![x.len(), width, u32::from(residual.is_some()), mask.site, mask.threshold(), mask.scale()];
+    let numbers =
+        arguments![x.len(), width, u32::from(residual.is_some()), mask.site, mask.threshold(), mask.scale()];
     let kernel = Dropout(lanes);
     gpu.launch(&kernel, lanes.grid(x.len(), &kernel), &[&tensors[..], &numbers].concat());
     out
@@ -43,7 +44,8 @@ fn dropout<const N: usize>() {
 
     let i = thread_in_grid() * N as u32;
     return_if(i.ge(count));
-    let (x, residual) = (x.at(i).load_vector::<N>(), residual.at(i).load_vector_if::<N>(has_residual.eq(1), 0.0));
+    let (x, residual) =
+        (x.at(i).load_vector::<N>(), residual.at(i).load_vector_if::<N>(has_residual.eq(1), 0.0));
     let (key, column) = (hash(keys.at(i / width).load(), site), i % width);
     out.at(i).store_vector::<N>(std::array::from_fn(|n| {
         let is_dropped = hash(key, column + n as u32).lt(threshold);

@@ -19,7 +19,7 @@ fn held_for(width: usize) -> Option<u32> {
 
 pub fn forward(gpu: &Gpu, x: &Tensor, gain: &Tensor, bias: &Tensor, epsilon: f32) -> Tensor {
     let [rows, width] = x.dims();
-    let Some(held) = held_for(width) else { return normalize_wide(x, epsilon).0 * gain + bias };
+    let Some(held) = held_for(width) else { return normalize(x, epsilon).0 * gain + bias };
     let [x, gain, bias] = [x, gain, bias].map(Tensor::contiguous);
     let out = Tensor::empty(x.shape(), DType::F32, x.device());
     let grid = [rows.div_ceil(WARPS as usize), 1, 1];
@@ -31,7 +31,7 @@ pub fn forward(gpu: &Gpu, x: &Tensor, gain: &Tensor, bias: &Tensor, epsilon: f32
 pub fn backward(gpu: &Gpu, upstream: &Tensor, x: &Tensor, gain: &Tensor, epsilon: f32) -> [Tensor; 3] {
     let [rows, width] = x.dims();
     let Some(held) = held_for(width) else {
-        let ((n, deviation), g) = (normalize_wide(x, epsilon), upstream * gain);
+        let ((n, deviation), g) = (normalize(x, epsilon), upstream * gain);
         let d_x = (&g - g.mean(1) - &n * (&g * &n).mean(1)) / deviation;
         return [d_x, (upstream * n).sum_to([width]), upstream.sum_to([width])];
     };
@@ -47,8 +47,8 @@ pub fn backward(gpu: &Gpu, upstream: &Tensor, x: &Tensor, gain: &Tensor, epsilon
     [d_x, sums.at(0, 0), sums.at(0, 1)]
 }
 
-/// The normalised rows, and their deviations.
-fn normalize_wide(x: &Tensor, epsilon: f32) -> (Tensor, Tensor) {
+/// The normalised rows and their deviations, in primitives.
+pub fn normalize(x: &Tensor, epsilon: f32) -> (Tensor, Tensor) {
     let deviation = (x.variance(1) + f64::from(epsilon)).sqrt();
     ((x - x.mean(1)) / &deviation, deviation)
 }
@@ -81,7 +81,10 @@ impl Columns {
 
     fn store(&self, row: Pointer<f32>, values: Held) {
         let first = row.at(lane());
-        (0..).zip(&self.inside).zip(values).for_each(|((n, &inside), x)| first.at(n * WARP).store_if(inside, x));
+        (0..)
+            .zip(&self.inside)
+            .zip(values)
+            .for_each(|((n, &inside), x)| first.at(n * WARP).store_if(inside, x));
     }
 
     /// Over the whole row.

@@ -34,8 +34,11 @@ pub fn along(gpu: &Gpu, op: ReduceOp, x: &Tensor, axis: usize, out: &Tensor) {
     let shape = [&x.shape()[..axis], &[parts], &x.shape()[axis + 1..]].concat();
     let folded = if is_direct { out.clone() } else { Tensor::empty(shape, dtype, x.device()) };
     let lines = out.len();
-    let blocks =
-        if kernel.rows { (lines * parts).div_ceil(WARPS as usize) } else { lines.div_ceil(WARP as usize) * parts };
+    let blocks = if kernel.rows {
+        (lines * parts).div_ceil(WARPS as usize)
+    } else {
+        lines.div_ceil(WARP as usize) * parts
+    };
     gpu.launch(&kernel, [blocks, 1, 1], &arguments![&x, &folded, lines, size, inner, parts]);
 
     if parts > 1 {
@@ -112,7 +115,8 @@ impl Reduce {
     ) -> Value<T> {
         let total = variable(real::<T>(self.op.identity()));
         for_batches::<16>(start, end, step, |batch| {
-            let mut values = batch.map(|(i, inside)| element(i).load_if(inside, T::from_f64(self.op.identity())));
+            let mut values =
+                batch.map(|(i, inside)| element(i).load_if(inside, T::from_f64(self.op.identity())));
             if self.op == ReduceOp::SumOfSquares {
                 values = values.map(|x| binary(BinaryOp::Mul, x, x));
             }

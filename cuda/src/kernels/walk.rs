@@ -137,7 +137,8 @@ impl Walk {
             return;
         }
         let unused = Axis { size: 1, strides: vec![0; self.starts.len()] };
-        let axes: Vec<_> = self.axes.iter().rev().chain(std::iter::repeat(&unused)).take(lanes.rank()).collect();
+        let axes: Vec<_> =
+            self.axes.iter().rev().chain(std::iter::repeat(&unused)).take(lanes.rank()).collect();
         let count: usize = axes.iter().map(|axis| axis.size).product();
         let mut numbers = vec![count];
         numbers.extend(axes[..axes.len() - 1].iter().map(|axis| axis.size));
@@ -177,7 +178,8 @@ pub fn places(lanes: Lanes, operands: &[&str]) -> Vec<Place> {
         let start = parameter::<u32>(&format!("{name}_start"));
         let strides: Vec<_> =
             (0..lanes.rank()).map(|axis| parameter::<u32>(&format!("{name}_stride_{axis}"))).collect();
-        let index = coordinates.iter().zip(&strides).fold(start, |sum, (at, &stride)| at.mul_add(stride, sum));
+        let index =
+            coordinates.iter().zip(&strides).fold(start, |sum, (at, &stride)| at.mul_add(stride, sum));
         Place { index, step: strides[0] }
     };
     operands.iter().map(place).collect()

@@ -1,7 +1,10 @@
 //! Ladders of kernels. Each climbs from the plainest kernel for an op to the one that the backend runs, one idea
 //! at a time.
 
+mod layer_norm;
 mod product;
+mod softmax;
+mod team;
 
 use atumpan_tensor::testing::{assert_close, check_cases, size};
 use atumpan_tensor::{Device, Tensor};
@@ -40,7 +43,7 @@ pub struct Ladder {
 }
 
 /// Every ladder.
-pub const LADDERS: &[Ladder] = &[product::LADDER];
+pub const LADDERS: &[Ladder] = &[product::LADDER, softmax::LADDER, layer_norm::LADDER];
 
 /// Holds a rung to its ladder's definition, on seeded sizes that cross the edges of tiles. A failure names its
 /// cause and the smallest case found.
@@ -58,6 +61,6 @@ pub fn check(ladder: &Ladder, rung: &Rung, device: &Device, cases: u32) -> Resul
 
 /// The kernels that only the ladders launch.
 pub fn variants() -> Variants {
-    let families = [product::variants];
+    let families = [product::variants, softmax::variants, layer_norm::variants];
     families.into_iter().flat_map(|variants| variants()).collect()
 }

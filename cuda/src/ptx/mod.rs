@@ -28,5 +28,7 @@ pub use math::Arithmetic;
 pub use memory::{Pointer, input, output, parameter, shared};
 pub use program::{Parameter, Program, Target, comment, emit, resident_blocks, target};
 pub use tensor_cores::{commit_copies, copy_async, load_matrices, mma, narrow_pair, wait_for_copies};
-pub use threads::{WARP, barrier, block, block_reduce, blocks, lane, thread, thread_in_grid, warp, warp_barrier};
+pub use threads::{
+    WARP, barrier, block, block_reduce, blocks, lane, thread, thread_in_grid, warp, warp_barrier,
+};
 pub use value::{Scalar, Value, Variable, constant, instruction, variable};

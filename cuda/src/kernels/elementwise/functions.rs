@@ -60,7 +60,9 @@ fn precise_log2(x: Value<f32>) -> Value<f64> {
         .into_iter()
         .fold(constant(0.0), |sum: Value<f64>, power: f64| square.mul_add(sum, power.recip()));
     // For 0, ∞ and NaN, `e` is the answer.
-    e.abs().lt(f32::INFINITY).select((s * series).mul_add(2.0 * precise::LOG2_E, e.to::<f64>()), e.to::<f64>())
+    e.abs()
+        .lt(f32::INFINITY)
+        .select((s * series).mul_add(2.0 * precise::LOG2_E, e.to::<f64>()), e.to::<f64>())
 }
 
 /// `aᵇ`, with the special cases of [`f32::powf`].

@@ -18,7 +18,15 @@ const MOST_IDS: usize = 1 << 14;
 const MOST_TILES: usize = 65_535;
 
 /// `ids` is a contiguous vector, and `row` has the strides of the table and of `x` within one row.
-pub fn scatter(gpu: &Gpu, x: &Tensor, axis: usize, row: &Axis, ids: &Tensor, accumulate: bool, table: &Tensor) {
+pub fn scatter(
+    gpu: &Gpu,
+    x: &Tensor,
+    axis: usize,
+    row: &Axis,
+    ids: &Tensor,
+    accumulate: bool,
+    table: &Tensor,
+) {
     let (size, tiles) = (table.shape()[axis], row.size.div_ceil(THREADS as usize).min(MOST_TILES));
     let [table_stride, x_stride] = [table, x].map(|operand| operand.layout().strides()[axis]);
     for start in (0..ids.len()).step_by(MOST_IDS) {
@@ -30,7 +38,11 @@ pub fn scatter(gpu: &Gpu, x: &Tensor, axis: usize, row: &Axis, ids: &Tensor, acc
             let [order, runs] = [1, 2].map(|width| Tensor::empty([count, width], DType::U32, x.device()));
             let blocks = count.div_ceil((THREADS / WARP) as usize);
             gpu.launch(&Rows::Sort, [blocks, 1, 1], &[&checked_ids[..], &arguments![&order, &runs]].concat());
-            gpu.launch(&Rows::Add, [count, tiles, 1], &[&rows[..], &arguments![&ids, &order, &runs]].concat());
+            gpu.launch(
+                &Rows::Add,
+                [count, tiles, 1],
+                &[&rows[..], &arguments![&ids, &order, &runs]].concat(),
+            );
         } else {
             gpu.launch(&Rows::Write, [count, tiles, 1], &[&rows[..], &checked_ids].concat());
         }
@@ -131,7 +143,9 @@ fn write() {
     });
     let is_last = later.get().eq(1).ballot().eq(0);
     when(id.ge(size) & thread().eq(0), || report_if_first(faults, ids, row, size));
-    when(id.lt(size) & is_last, || for_columns(width, |column| table(id, column).store(x(row, column).load())));
+    when(id.lt(size) & is_last, || {
+        for_columns(width, |column| table(id, column).store(x(row, column).load()))
+    });
 }
 
 /// Declares the two strides of a matrix, and returns the way to its elements.

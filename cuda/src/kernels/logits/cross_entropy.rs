@@ -8,7 +8,13 @@ use crate::kernels::index::report_if_first;
 use crate::ptx::*;
 use crate::{Argument, Gpu, arguments};
 
-pub fn cross_entropy(gpu: &Gpu, logits: &Tensor, labels: &Tensor, weights: &Tensor, smoothing: f32) -> Tensor {
+pub fn cross_entropy(
+    gpu: &Gpu,
+    logits: &Tensor,
+    labels: &Tensor,
+    weights: &Tensor,
+    smoothing: f32,
+) -> Tensor {
     let ([rows, classes], [labels, weights]) = (logits.dims(), [labels, weights].map(Tensor::contiguous));
     let losses = Tensor::empty([rows], DType::F32, logits.device());
     let arguments = arguments![logits, &labels, &weights, &losses, Argument::Faults, classes, smoothing];
@@ -32,11 +38,13 @@ impl Kernel for CrossEntropy {
     }
 
     fn body(&self) {
-        let (logits, labels, weights) = (output::<f32>("logits"), input::<u32>("labels"), input::<f32>("weights"));
+        let (logits, labels, weights) =
+            (output::<f32>("logits"), input::<u32>("labels"), input::<f32>("weights"));
         let (losses, faults) = (output::<f32>("losses"), output::<u32>("faults"));
         let (classes, smoothing) = (parameter::<u32>("classes"), parameter::<f32>("smoothing"));
 
-        let (label, weight, loss) = (labels.at(block(0)).load(), weights.at(block(0)).load(), losses.at(block(0)));
+        let (label, weight, loss) =
+            (labels.at(block(0)).load(), weights.at(block(0)).load(), losses.at(block(0)));
         when(label.ge(classes) & thread().eq(0), || {
             loss.store(f32::NAN);
             report_if_first(faults, labels, block(0), classes);
@@ -52,11 +60,14 @@ impl Kernel for CrossEntropy {
         loss.store_if(thread().eq(0), weight * (total.ln() + (most - expected)));
 
         comment("The second pass writes the gradient.");
-        let (scale, minus_label, minus_other) = (weight / total, -weight * (on_label + spread), -weight * spread);
+        let (scale, minus_label, minus_other) =
+            (weight / total, -weight * (on_label + spread), -weight * spread);
         row.scan(|logits| {
             for x in logits {
                 let minus_target = x.column.eq(label).select::<f32>(minus_label, minus_other);
-                row.first.at(x.column).store_if(x.inside, (x.value - most).exp().mul_add(scale, minus_target));
+                row.first
+                    .at(x.column)
+                    .store_if(x.inside, (x.value - most).exp().mul_add(scale, minus_target));
             }
         });
     }

@@ -27,7 +27,8 @@ pub fn top_k(gpu: &Gpu, x: &Tensor, out: &Tensor) {
 
 pub fn log_softmax_top_k(gpu: &Gpu, logits: &Tensor, k: usize) -> (Tensor, Tensor) {
     assert!(k <= logits.size(1), "top_k: shape {:?} has fewer than {k} values in a row", logits.shape());
-    let [values, ids] = [DType::F32, DType::U32].map(|dtype| Tensor::empty([logits.size(0), k], dtype, logits.device()));
+    let [values, ids] =
+        [DType::F32, DType::U32].map(|dtype| Tensor::empty([logits.size(0), k], dtype, logits.device()));
     launch(gpu, logits, &ids, Some(&values));
     (values, ids)
 }
@@ -79,7 +80,9 @@ impl Kernel for TopK {
                     values.at(at).store(row.first.at(column).load() - softmax.most - softmax.total.ln());
                 }
                 best.set(0);
-                when((place + 1).lt(k), || row.scan(|logits| logits.into_iter().for_each(|x| consider(x, winner))));
+                when((place + 1).lt(k), || {
+                    row.scan(|logits| logits.into_iter().for_each(|x| consider(x, winner)))
+                });
             });
         });
     }
@@ -92,5 +95,8 @@ fn rank(x: Logit, is_float: Value<bool>) -> Value<u64> {
     let bits = (x.value + 0.0).bits_as::<u32>();
     let rising = bits ^ bits.ge(1 << 31).select::<u32>(u32::MAX, 1 << 31);
     let of_float = x.value.is_nan().select::<u32>(u32::MAX, rising);
-    Value::from_halves(constant(MAX_ELEMENTS as u32) - x.column, is_float.select(of_float, x.value.bits_as::<u32>()))
+    Value::from_halves(
+        constant(MAX_ELEMENTS as u32) - x.column,
+        is_float.select(of_float, x.value.bits_as::<u32>()),
+    )
 }
