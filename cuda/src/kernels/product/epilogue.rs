@@ -61,11 +61,11 @@ pub struct Destination {
 }
 
 impl Destination {
-    /// Declares the parameters. The output is `[splits, batch, rows, columns]`, for a grid of `[_, splits, batch]`.
-    pub fn declare() -> Self {
+    /// Declares the parameters. The output is `[matrices, rows, columns]`, and the block writes to one `matrix`.
+    pub fn declare(matrix: Value<u32>) -> Self {
         let (out, rows, columns) = (output::<f32>("out"), parameter::<u32>("rows"), parameter::<u32>("columns"));
         Self {
-            out: out.at(block(1).mul_add(blocks(2), block(2)) * rows * columns),
+            out: out.at(matrix * rows * columns),
             rows,
             columns,
             bias: input("bias"),
@@ -96,32 +96,31 @@ impl Destination {
     }
 
     fn store<const RUN: usize>(&self, sums: &Sums) {
-        // All loads come before any store, so that none has to wait for another.
-        when(self.accumulates.gt(0), || {
-            self.for_each_run::<RUN>(sums, |address, inside, run| {
-                let before = address.load_vector_if::<RUN>(inside, 0.0);
-                run.iter().zip(before).for_each(|(sum, before)| sum.update(|sum| sum + before));
+        // The loads of four rows all come before their stores, so that they need not wait for each other.
+        for (rows, values) in sums.rows.chunks(4).zip(sums.values.chunks(4)) {
+            let runs = || rows.iter().zip(values).flat_map(|(&row, values)| self.runs::<RUN>(sums, row, values));
+            when(self.accumulates.gt(0), || {
+                for (address, inside, run) in runs() {
+                    let before = address.load_vector_if::<RUN>(inside, 0.0);
+                    run.iter().zip(before).for_each(|(sum, before)| sum.update(|sum| sum + before));
+                }
             });
-        });
-        self.for_each_run::<RUN>(sums, |address, inside, run| {
-            address.store_vector_if(inside, run.map(Variable::get));
-        });
+            runs().for_each(|(address, inside, run)| address.store_vector_if(inside, run.map(Variable::get)));
+        }
     }
 
-    fn for_each_run<const RUN: usize>(
+    /// For each run of one row: its address, whether that is inside the output, and its sums.
+    fn runs<const RUN: usize>(
         &self,
         sums: &Sums,
-        visit: impl Fn(Pointer<f32>, Value<bool>, [Variable<f32>; RUN]),
-    ) {
-        let [first_row, first_column] = sums.corner;
-        for (&row, values) in sums.rows.iter().zip(&sums.values) {
-            let row = first_row + row;
-            let first = self.out.at(row.mul_add(self.columns, first_column));
-            // A row outside the output has no columns.
-            let columns = row.lt(self.rows).select(self.columns, 0u32);
-            for (&column, &run) in sums.columns.iter().step_by(RUN).zip(values.as_chunks().0) {
-                visit(first.at(column), (first_column + column).lt(columns), run);
-            }
-        }
+        row: u32,
+        values: &[Variable<f32>],
+    ) -> impl Iterator<Item = (Pointer<f32>, Value<bool>, [Variable<f32>; RUN])> {
+        let (row, first_column) = (sums.corner[0] + row, sums.corner[1]);
+        let first = self.out.at(row.mul_add(self.columns, first_column));
+        // A row outside the output has no columns.
+        let columns = row.lt(self.rows).select(self.columns, 0u32);
+        let runs = sums.columns.iter().step_by(RUN).zip(values.as_chunks().0);
+        runs.map(move |(&column, &run)| (first.at(column), (first_column + column).lt(columns), run))
     }
 }

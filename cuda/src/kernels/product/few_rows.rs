@@ -43,12 +43,13 @@ pub fn choose(card: &Card, x: &Operand, weights: &Operand) -> Option<FewRows> {
     if x.stored.dtype() != DType::F32 || !is_plain(x) || !is_plain(weights) {
         return None;
     }
-    let ([_, rows, depth], columns) = (x.stored.dims(), weights.stored.size(1));
+    let ([batch, rows, depth], columns) = (x.stored.dims(), weights.stored.size(1));
     let is_small = rows <= MOST_BF16_ROWS && rows * columns * depth <= MOST_BF16_WORK;
+    let wide_blocks: usize = BF16_WIDE.grid([batch, rows, columns]).iter().product();
     match weights.stored.dtype() {
         DType::F32 => [F32_SHORT, F32_TALL].into_iter().find(|kernel| rows <= kernel.rows as usize),
         _ if rows > BF16_WIDE.rows as usize && !is_small => None,
-        _ if 2 * BF16_WIDE.tiles(rows, columns) >= card.multiprocessors as usize => Some(BF16_WIDE),
+        _ if 2 * wide_blocks >= card.multiprocessors as usize => Some(BF16_WIDE),
         _ => Some(BF16_NARROW),
     }
 }
@@ -67,9 +68,10 @@ impl Kernel for FewRows {
     }
 
     fn body(&self) {
-        let (destination, depth) = (Destination::declare(), parameter::<u32>("depth"));
-        let down = (destination.rows + (self.rows - 1)) / self.rows;
-        let corner = [block(0) % down * self.rows, block(0) / down * self.columns];
+        // Left to itself, the compiler saves registers by waiting for a few loads at a time.
+        resident_blocks(2);
+        let (destination, depth) = (Destination::declare(block(2)), parameter::<u32>("depth"));
+        let corner = [block(1) * self.rows, block(0) * self.columns];
         let x = Source::declare("x", false, corner[0], [destination.rows, depth]);
         let weight_ends = [destination.columns, depth];
 
@@ -96,13 +98,13 @@ impl Kernel for FewRows {
 
 impl FewRows {
     pub fn launch(&self, gpu: &Gpu, x: &Operand, weights: &Operand, epilogue: Epilogue, out: &Tensor) {
-        let ([batch, rows, columns], depth) = (out.dims(), arguments![x.depth()]);
+        let depth = arguments![x.depth()];
         let arguments = [&epilogue.arguments(out)[..], &depth, &x.arguments(), &weights.arguments()].concat();
-        gpu.launch(self, [self.tiles(rows, columns), 1, batch], &arguments);
+        gpu.launch(self, self.grid(out.dims()), &arguments);
     }
 
-    fn tiles(&self, rows: usize, columns: usize) -> usize {
-        rows.div_ceil(self.rows as usize) * columns.div_ceil(self.columns as usize)
+    fn grid(&self, [batch, rows, columns]: [usize; 3]) -> [usize; 3] {
+        [columns.div_ceil(self.columns as usize), rows.div_ceil(self.rows as usize), batch]
     }
 
     /// Four lanes share a column. Writes the warp's sums to `partials: [rows, 8]`.

@@ -84,8 +84,6 @@ impl Kernel for TensorCores {
         let carried: Vec<_> = load(reading.get(), 0).concat().into_iter().map(|x| x.map(variable)).collect();
 
         for_range(start, end, step, |k| {
-            comment("refill the stage that the last step read");
-            copy(writing.get(), k + (STAGES - 1) * step);
             for next_depth in (16..=step).step_by(16) {
                 comment("load the next slice, and multiply this one");
                 if next_depth == step {
@@ -96,6 +94,10 @@ impl Kernel for TensorCores {
                 let fragments: Vec<_> = carried.iter().map(|fragment| fragment.map(Variable::get)).collect();
                 let next = load(reading.get(), next_depth % step).concat();
                 carried.iter().flatten().zip(next.concat()).for_each(|(carried, next)| carried.set(next));
+                if next_depth == 16 {
+                    comment("refill the stage that the last step read");
+                    copy(writing.get(), k + (STAGES - 1) * step);
+                }
                 let (a, b) = fragments.split_at(fragments.len() / 2);
                 self.multiply_slice(a, b, &sums);
             }

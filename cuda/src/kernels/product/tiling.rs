@@ -95,9 +95,9 @@ pub struct Share<T> {
 }
 
 impl<T: Scalar> Share<T> {
-    /// Declares the parameters that [`launch`] passes.
+    /// Declares the parameters that [`launch`] passes. The grid is `[tiles, splits, batch]`.
     pub fn declare(tile: Tile, transposed: [bool; 2]) -> Self {
-        let destination = Destination::declare();
+        let destination = Destination::declare(block(1).mul_add(blocks(2), block(2)));
         let (depth, split_depth) = (parameter::<u32>("depth"), parameter::<u32>("split_depth"));
         let start = block(1) * split_depth;
         let end = (start + split_depth).min(depth);
@@ -106,7 +106,8 @@ impl<T: Scalar> Share<T> {
         let [down, across] = sizes.map(|size| (size + (tile.side - 1)) / tile.side);
         let top = block(0) / (across * BAND) * BAND;
         let (in_band, height) = (block(0) - top * across, (down - top).min(BAND));
-        let corner = [top + in_band % height, in_band / height].map(|index| index * tile.side);
+        // The shuffle changes nothing, but keeps the compiler from repeating these divisions in the main loop.
+        let corner = [top + in_band % height, in_band / height].map(|index| (index * tile.side).of_lane(0u32));
 
         let operands = [0, 1].map(|i| Source::declare(["a", "b"][i], transposed[i], corner[i], [sizes[i], end]));
         Self { operands, corner, start, end, destination }
@@ -122,7 +123,7 @@ impl Kernel for SumSplits {
     }
 
     fn body(&self) {
-        let destination = Destination::declare();
+        let destination = Destination::declare(constant(0));
         let (partials, splits) = (input::<f32>("partials"), parameter::<u32>("splits"));
         let (columns, count) = (destination.columns, destination.rows * destination.columns);
         let i = block(0) * self.threads() + thread();
