@@ -33,11 +33,32 @@ macro_rules! operators {
 }
 operators!(f32: Add::add => "add.f32", Sub::sub => "sub.f32", Mul::mul => "mul.f32", Div::div => "div.rn.f32");
 operators!(f64: Add::add => "add.f64", Sub::sub => "sub.f64", Mul::mul => "mul.f64", Div::div => "div.rn.f64");
-operators!(u32: Add::add => "add.u32", Sub::sub => "sub.u32", Mul::mul => "mul.lo.u32", Div::div => "div.u32");
-operators!(u32: Rem::rem => "rem.u32", Shl::shl => "shl.b32", Shr::shr => "shr.u32");
+operators!(u32: Add::add => "add.u32", Sub::sub => "sub.u32", Mul::mul => "mul.lo.u32");
+operators!(u32: Shl::shl => "shl.b32", Shr::shr => "shr.u32");
 operators!(u32: BitAnd::bitand => "and.b32", BitOr::bitor => "or.b32", BitXor::bitxor => "xor.b32");
 operators!(u64: Add::add => "add.u64", Sub::sub => "sub.u64", Mul::mul => "mul.lo.u64");
 operators!(bool: BitAnd::bitand => "and.pred", BitOr::bitor => "or.pred", BitXor::bitxor => "xor.pred");
+
+// The driver's compiler makes a long division even of `x / 32`, so powers of two become shifts and masks here.
+impl<Other: Into<Value<u32>>> Div<Other> for Value<u32> {
+    type Output = Self;
+    fn div(self, other: Other) -> Self {
+        match other.into() {
+            Value::Constant(divisor) if divisor.is_power_of_two() => self >> divisor.ilog2(),
+            divisor => instruction("div.u32", &[&self, &divisor]),
+        }
+    }
+}
+
+impl<Other: Into<Value<u32>>> Rem<Other> for Value<u32> {
+    type Output = Self;
+    fn rem(self, other: Other) -> Self {
+        match other.into() {
+            Value::Constant(divisor) if divisor.is_power_of_two() => self & (divisor - 1),
+            divisor => instruction("rem.u32", &[&self, &divisor]),
+        }
+    }
+}
 
 macro_rules! pairwise {
     ($($(#[$doc:meta])* $name:ident => $opcode:literal -> $Result:ty;)*) => {$(

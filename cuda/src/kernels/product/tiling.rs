@@ -106,8 +106,7 @@ impl<T: Scalar> Share<T> {
         let [down, across] = sizes.map(|size| (size + (tile.side - 1)) / tile.side);
         let top = block(0) / (across * BAND) * BAND;
         let (in_band, height) = (block(0) - top * across, (down - top).min(BAND));
-        // The shuffle changes nothing, but keeps the compiler from repeating these divisions in the main loop.
-        let corner = [top + in_band % height, in_band / height].map(|index| (index * tile.side).of_lane(0u32));
+        let corner = [top + in_band % height, in_band / height].map(|index| index * tile.side);
 
         let operands = [0, 1].map(|i| Source::declare(["a", "b"][i], transposed[i], corner[i], [sizes[i], end]));
         Self { operands, corner, start, end, destination }
