@@ -30,6 +30,7 @@ const BF16_NARROW: FewRows = FewRows { weights: DType::Bf16, rows: 16, columns: 
 const BF16_WIDE: FewRows = FewRows { weights: DType::Bf16, rows: 16, columns: 32 };
 
 /// The input is f32. With bf16 weights, the kernel rounds it.
+#[derive(PartialEq)]
 pub struct FewRows {
     weights: DType,
     /// The tile of a block.
@@ -68,8 +69,11 @@ impl Kernel for FewRows {
     }
 
     fn body(&self) {
-        // Left to itself, the compiler saves registers by waiting for a few loads at a time.
-        resident_blocks(2);
+        // Left to itself, the compiler saves registers by waiting for a few loads at a time. Only the tall
+        // f32 tile has more loads than the registers of two blocks can take.
+        if *self != F32_TALL {
+            resident_blocks(2);
+        }
         let (destination, depth) = (Destination::declare(block(2)), parameter::<u32>("depth"));
         let corner = [block(1) * self.rows, block(0) * self.columns];
         let x = Source::declare("x", false, corner[0], [destination.rows, depth]);
