@@ -1,5 +1,12 @@
 //! End-to-end tests, and comparisons with outside implementations.
 
+mod command;
 mod corpora;
+mod decoding;
+mod fixtures;
+mod model;
 mod outside;
+mod pytorch;
 mod sacrebleu;
+mod search;
+mod training;

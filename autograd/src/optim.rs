@@ -43,18 +43,28 @@ impl Adam {
     /// Moves `weights` by one step of [`formulas::adam`].
     #[track_caller]
     pub fn step(&mut self, weights: &Tensor, gradient: &Tensor, rate: f64) {
-        let state = [weights, &self.mean, &self.variance];
-        state.iter().for_each(|part| check_alike("adam", part, gradient));
+        let settings = self.advance(rate);
+        self.apply(weights, gradient, &settings);
+    }
+
+    /// The first half of a [`step`](Self::step): counts it, and sends its settings to the device.
+    pub fn advance(&mut self, rate: f64) -> Tensor {
         self.steps += 1;
         let AdamSettings { betas, epsilon, weight_decay } = self.settings;
         let [mean_bias, variance_bias] = betas.map(|beta| 1.0 - beta.powf(self.steps as f64));
         let kept = 1.0 - rate * weight_decay;
         let settings = [1.0 - betas[0], 1.0 - betas[1], rate / mean_bias, 1.0 / variance_bias, epsilon, kept];
-        let settings = Tensor::vector(&settings, weights.device()).cast(weights.dtype());
+        Tensor::vector(&settings, self.mean.device()).cast(self.mean.dtype())
+    }
 
+    /// The second half, which is the same work at every step, and so can be replayed.
+    #[track_caller]
+    pub fn apply(&self, weights: &Tensor, gradient: &Tensor, settings: &Tensor) {
+        let state = [weights, &self.mean, &self.variance];
+        state.iter().for_each(|part| check_alike("adam", part, gradient));
         let is_plain = weights.layout().is_contiguous() && !weights.shares_memory_with(gradient);
         if let Some(kernels) = kernels(weights).filter(|_| is_plain) {
-            return kernels.adam(&settings, gradient, state);
+            return kernels.adam(settings, gradient, state);
         }
         let settings = std::array::from_fn(|index| settings.at(0, index));
         let updated = formulas::adam(settings, gradient.clone(), state.map(Tensor::clone));

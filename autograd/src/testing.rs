@@ -80,9 +80,9 @@ atumpan_tensor::properties! {
     fn adam(device, count in size(1025), weight_decay in 0.0..0.1, seed in 0..1000u64) {
         let run = |device: &Device| {
             let weights = Sample::new([count], seed).writable_on(device, DType::F32);
-            let mut adam = Adam::new(&weights, AdamSettings { weight_decay, ..AdamSettings::default() });
-            (1..4).for_each(|step| adam.step(&weights, &Sample::new([count], seed + step).on(device, DType::F32), 0.1));
-            Tensor::stack(&[weights, adam.mean, adam.variance], 0)
+            let mut optimiser = Adam::new(&weights, AdamSettings { weight_decay, ..AdamSettings::default() });
+            (1..4).for_each(|step| optimiser.step(&weights, &Sample::new([count], seed + step).on(device, DType::F32), 0.1));
+            Tensor::stack(&[weights, optimiser.mean, optimiser.variance], 0)
         };
         assert_close(&run(device), &run(&Device::reference()), 1e-6);
     }

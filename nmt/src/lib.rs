@@ -11,11 +11,13 @@
 //! [`text`], [`search`] finds its best translations, and [`metrics`] scores them.
 
 pub mod demo;
+pub mod device;
 mod error;
 pub mod files;
 pub mod folder;
 pub mod metrics;
 pub mod model;
+pub mod properties;
 pub mod search;
 pub mod text;
 pub mod train;

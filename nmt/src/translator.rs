@@ -6,6 +6,7 @@ use std::path::Path;
 use atumpan_tensor::Device;
 use serde::Serialize;
 
+use crate::device::DeviceChoice;
 use crate::error::require;
 use crate::folder::{Folder, Lengths, Weights};
 use crate::model::Transformer;
@@ -64,9 +65,9 @@ pub struct Translator {
 }
 
 impl Translator {
-    /// Loads the best weights of a model folder onto the CPU.
+    /// Loads the best weights of a model folder onto the fastest device there is.
     pub fn load(folder: impl AsRef<Path>) -> Result<Self> {
-        Self::load_on(folder, Weights::Best, &Device::cpu())
+        Self::load_on(folder, Weights::Best, &DeviceChoice::default().open()?)
     }
 
     /// Loads a model folder onto a device.
@@ -121,8 +122,7 @@ impl Translator {
         let results = device.side_by_side(batches, |batch: &[usize]| {
             let (sources, limits): (Vec<_>, Vec<_>) =
                 batch.iter().map(|&index| (&sources[index][..], limit(index))).unzip();
-            let mut stepper =
-                Stepper::new(&self.model, &sources, decoding.beam * limits.iter().sum::<usize>())?;
+            let mut stepper = Stepper::new(&self.model, &sources, &limits, decoding.beam)?;
             beam_search(&mut stepper, &limits, decoding.beam, decoding.length_penalty)
         });
         let mut found = vec![Vec::new(); sources.len()];
@@ -181,4 +181,24 @@ fn joined(pieces: Vec<Vec<Translation>>, n_best: usize) -> Vec<Translation> {
         }
     });
     variants.filter(|variant| seen.insert(variant.text.clone())).take(n_best).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::ModelConfig;
+
+    #[test]
+    fn two_token_sequences_that_spell_one_text_are_one_translation() {
+        let subwords = Subwords::learn(["ab ab ab"].into_iter(), 300).unwrap();
+        let (word, other) = (subwords.encode("ab"), subwords.encode("ba"));
+        // The pieces after the two markers are the bytes.
+        let letters: Vec<_> = b" ab".iter().map(|&byte| 2 + u32::from(byte)).collect();
+        assert_ne!(word, letters);
+        let model = Transformer::build(&ModelConfig::default(), subwords.len(), &Device::cpu()).0;
+        let translator = Translator { model, subwords, lengths: Lengths::of([].into_iter()) };
+        let found = [word, letters, other].map(|tokens| Hypothesis { tokens, log_probability: -1.0 });
+        let spelled = translator.spelled(&found, &Decoding { n_best: 2, ..Decoding::default() });
+        assert_eq!(Vec::from_iter(spelled.iter().map(|translation| &translation.text)), ["ab", "ba"]);
+    }
 }

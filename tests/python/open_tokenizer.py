@@ -14,7 +14,9 @@ def main(tokenizer_path: str, texts_path: str) -> None:
     tokenizer = Tokenizer.from_file(tokenizer_path)
     texts: list[str] = json.loads(Path(texts_path).read_text(encoding="utf-8"))
     ids: list[list[int]] = [encoding.ids for encoding in tokenizer.encode_batch(texts)]
-    json.dump({"size": tokenizer.get_vocab_size(), "ids": ids, "texts": tokenizer.decode_batch(ids)}, sys.stdout)
+    json.dump(
+        {"size": tokenizer.get_vocab_size(), "ids": ids, "texts": tokenizer.decode_batch(ids)}, sys.stdout
+    )
 
 
 if __name__ == "__main__":

@@ -39,7 +39,9 @@ def score(case: Case) -> dict[str, float | str]:
         return [unicodedata.normalize("NFC", line) for line in lines] if case["normalize"] else lines
 
     metric = make_metric(case)
-    result = metric.corpus_score(prepare(case["hypotheses"]), [prepare(lines) for lines in case["references"]])
+    result = metric.corpus_score(
+        prepare(case["hypotheses"]), [prepare(lines) for lines in case["references"]]
+    )
     return {"score": result.score, "signature": str(metric.get_signature())}
 
 

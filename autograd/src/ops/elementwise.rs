@@ -139,6 +139,7 @@ impl Mul<&Var> for &Var {
 impl Div<&Var> for &Var {
     type Output = Var;
     #[track_caller]
+    #[expect(clippy::suspicious_arithmetic_impl, reason = "the gradient multiplies")]
     fn div(self, other: &Var) -> Var {
         let (quotient, b) = (self.value() / other.value(), other.value().clone());
         broadcasting("div", quotient.clone(), [self, other], move |g| [g / &b, -g * &quotient / &b])

@@ -1,22 +1,12 @@
 //! The flags that say where and how to compute.
 
+use atumpan_nmt::device::{DeviceChoice, Place};
 use atumpan_nmt::{Error, Result};
-use atumpan_tensor::cpu::{Cpu, Isa};
 use atumpan_tensor::{Device, Precision};
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-enum DeviceChoice {
-    /// The fastest there is
-    Auto,
-    /// Vector instructions and threads
-    Cpu,
-    /// Plain, slow loops to compare against
-    Reference,
-}
-
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum PrecisionChoice {
-    /// bf16 if the processor has instructions for it, or else f32
+    /// bf16 if the hardware has instructions for it, or else f32
     Auto,
     F32,
     /// Products round their operands to bf16; sums and weights stay f32
@@ -43,7 +33,7 @@ impl Threads {
 pub struct Compute {
     /// Where to compute
     #[arg(long, default_value = "auto")]
-    device: DeviceChoice,
+    device: Place,
     /// The arithmetic of matrix products
     #[arg(long, default_value = "auto")]
     precision: PrecisionChoice,
@@ -58,18 +48,12 @@ impl Compute {
     /// Starts the threads, and returns the device.
     pub fn start(&self) -> Result<Device> {
         self.threads.start()?;
-        let isa = Isa::best();
-        let wants_bf16 = self.precision == PrecisionChoice::Bf16;
-        let uses_bf16 = wants_bf16 || (self.precision == PrecisionChoice::Auto && isa.has_bf16());
-        let device = match self.device {
-            DeviceChoice::Reference if wants_bf16 => {
-                return Err(Error::Invalid("the reference device has no bf16; use --device cpu".into()));
-            }
-            DeviceChoice::Reference => Device::reference(),
-            DeviceChoice::Auto | DeviceChoice::Cpu => {
-                Device::new(Cpu::new(isa, if uses_bf16 { Precision::Bf16 } else { Precision::F32 }))
-            }
+        let precision = match self.precision {
+            PrecisionChoice::Auto => None,
+            PrecisionChoice::F32 => Some(Precision::F32),
+            PrecisionChoice::Bf16 => Some(Precision::Bf16),
         };
+        let device = DeviceChoice { place: self.device, precision }.open()?;
         Ok(if self.unfused { device.unfused() } else { device })
     }
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use atumpan_nmt::files::replace;
-use atumpan_nmt::folder::Weights;
+use atumpan_nmt::folder::{Folder, Weights};
 use atumpan_nmt::metrics::{Metric, Options};
 use atumpan_nmt::text::Pair;
 use atumpan_nmt::train::{Existing, Job, Recipe, Stop};
@@ -36,6 +36,9 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     let device = arguments.compute.start()?;
     let scratch = tempfile::tempdir().map_err(|cause| Error::file(std::env::temp_dir(), cause))?;
     let out = arguments.out.as_deref().unwrap_or(scratch.path());
+    if !arguments.overwrite && !Folder::new(out).present_files().is_empty() {
+        return Err(Error::file(out, "it already holds a model; pass --overwrite to replace it"));
+    }
     let pairs = demo::corpus(TRAIN_PAIRS + VALID_PAIRS + TEST_PAIRS, 1);
     let (train, unseen) = pairs.split_at(TRAIN_PAIRS);
     let (valid, test) = unseen.split_at(VALID_PAIRS);
@@ -45,7 +48,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
         valid: Some(valid.into()),
         existing: if arguments.overwrite { Existing::Overwrite } else { Existing::Refuse },
         recipe: Recipe::load("demo")?,
-        device: device.clone(),
+        device: Some(device.clone()),
         ..Job::new(train.into(), out)
     })?;
     for (name, pairs) in [("train", train), ("valid", valid), ("test", test)] {

@@ -78,8 +78,14 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
         (_, true) => Existing::Overwrite,
         _ => Existing::Refuse,
     };
-    let summary =
-        run_job(Job { valid, existing, recipe, device, started, ..Job::new(train, &arguments.out) })?;
+    let summary = run_job(Job {
+        valid,
+        existing,
+        recipe,
+        device: Some(device),
+        started,
+        ..Job::new(train, &arguments.out)
+    })?;
     if arguments.json {
         print(serde_json::to_string(&summary).expect("a summary is plain data"))?;
     }

@@ -1,7 +1,7 @@
 use approx::assert_abs_diff_eq;
+use atumpan_tensor::testing::seeded;
 use proptest::collection::vec;
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 use unicode_normalization::UnicodeNormalization;
 
 use super::Metric::{Bleu, Chrf, ChrfPlusPlus, Ter};
@@ -140,12 +140,8 @@ fn metrics() -> impl Strategy<Value = Metric> {
     prop::sample::select(&Metric::ALL)
 }
 
-fn seeded() -> ProptestConfig {
-    ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() }
-}
-
 proptest! {
-    #![proptest_config(seeded())]
+    #![proptest_config(seeded(256))]
 
     #[test]
     fn any_text_gets_a_score_in_range(metric in metrics(), hypothesis: String, reference: String) {

@@ -81,7 +81,7 @@ impl ModelConfig {
         require("width", self.width, 2..=4096)?;
         require("heads", self.heads, 1..=self.width)?;
         require("feed_forward", self.feed_forward, 1..=32_768)?;
-        if self.width % self.heads != 0 {
+        if !self.width.is_multiple_of(self.heads) {
             return Err(Error::Invalid(format!(
                 "heads is {}, which does not divide the width {}",
                 self.heads, self.width

@@ -64,12 +64,12 @@ impl DecoderLayer {
         x: &Var,
         memory: &KeysValues,
         patterns: &DecoderPatterns,
-        cache: Option<&mut Cache>,
+        cache: Option<&Cache>,
         dropout: &mut Dropout,
     ) -> Var {
         let x = self.self_attention.forward(x, dropout, |attention, x| {
             let newest = attention.keys_values(x);
-            let so_far = if let Some(cache) = cache { cache.append(&newest) } else { newest };
+            let so_far = if let Some(cache) = cache { cache.with(&newest) } else { newest };
             attention.forward(x, &so_far, &patterns.target)
         });
         let x = self

@@ -20,5 +20,6 @@ pub use config::{ModelConfig, NormPlace, Preset};
 pub use dropout::Dropout;
 pub use embedding::{MAX_POSITIONS, sinusoids};
 pub use layers::DecoderPatterns;
+pub(crate) use sentences::filled;
 pub use sentences::{Sentences, Tokens};
 pub use transformer::Transformer;

@@ -1,4 +1,4 @@
-//! A batch with no padding.
+//! A batch with no padding between its sentences.
 
 use std::ops::Range;
 
@@ -24,6 +24,15 @@ pub struct Sentences {
 impl Sentences {
     /// Sends sentences of token ids to a device.
     pub fn new(sentences: impl IntoIterator<Item: AsRef<[u32]>>, device: &Device) -> Self {
+        Self::filling(0, sentences, device)
+    }
+
+    /// The same, followed by unused rows up to `capacity`, since a replayed step needs fixed shapes.
+    pub fn filling(
+        capacity: usize,
+        sentences: impl IntoIterator<Item: AsRef<[u32]>>,
+        device: &Device,
+    ) -> Self {
         let (mut ids, mut positions, mut rows) = (Vec::new(), Vec::new(), Vec::new());
         for sentence in sentences {
             let sentence = sentence.as_ref();
@@ -31,13 +40,8 @@ impl Sentences {
             ids.extend_from_slice(sentence);
             positions.extend(0..sentence.len() as u32);
         }
-        Self {
-            tokens: Tokens {
-                ids: Tensor::vector(&ids, device),
-                positions: Tensor::vector(&positions, device),
-            },
-            rows,
-        }
+        let [ids, positions] = [ids, positions].map(|values| filled(values, capacity, 0, device));
+        Self { tokens: Tokens { ids, positions }, rows }
     }
 
     /// Lets each sentence see the sentence at the same place in `other`, and nothing else.
@@ -45,6 +49,18 @@ impl Sentences {
     pub fn attending_to(&self, other: &Sentences) -> AttentionPattern {
         assert_eq!(self.rows.len(), other.rows.len(), "both batches must have as many sentences");
         let pairs = self.rows.iter().cloned().zip(other.rows.iter().cloned());
-        AttentionPattern::full(pairs.map(|(queries, keys)| Span { queries, keys }).collect())
+        let spans = pairs.map(|(queries, keys)| Span { queries, keys }).collect();
+        AttentionPattern::full(spans).extended_to(self.tokens.ids.len(), other.tokens.ids.len())
     }
+}
+
+/// `values` on a device, followed by `filler` up to `capacity`.
+pub(crate) fn filled<T: atumpan_tensor::Element>(
+    mut values: Vec<T>,
+    capacity: usize,
+    filler: T,
+    device: &Device,
+) -> Tensor {
+    values.resize(capacity.max(values.len()), filler);
+    Tensor::vector(&values, device)
 }

@@ -1,13 +1,13 @@
 //! The encoder and decoder stacks (figure 1).
 
-use atumpan_autograd::fused::{Activation, linear, projected_cross_entropy};
+use atumpan_autograd::fused::{Activation, AttentionPattern, linear, projected_cross_entropy};
 use atumpan_autograd::{Init, Parameters, Scope, Var};
 use atumpan_tensor::{Device, Tensor};
 
 use super::blocks::LayerNorm;
 use super::embedding::Embedder;
 use super::layers::{DecoderLayer, EncoderLayer};
-use super::{Cache, DecoderPatterns, Dropout, KeysValues, ModelConfig, NormPlace, Sentences, Tokens};
+use super::{Cache, DecoderPatterns, Dropout, KeysValues, ModelConfig, NormPlace, Tokens};
 
 /// The whole model. Clones share their parameters.
 #[derive(Clone)]
@@ -43,11 +43,15 @@ impl Transformer {
     }
 
     /// Reads the source. Returns the keys and values that each decoder layer will attend to.
-    pub fn encode(&self, source: &Sentences, dropout: &mut Dropout) -> Vec<KeysValues> {
-        let pattern = source.attending_to(source);
-        let mut x = dropout.apply(&self.embedder.forward(&self.source_table, &source.tokens));
+    pub fn encode(
+        &self,
+        tokens: &Tokens,
+        pattern: &AttentionPattern,
+        dropout: &mut Dropout,
+    ) -> Vec<KeysValues> {
+        let mut x = dropout.apply(&self.embedder.forward(&self.source_table, tokens));
         for layer in &self.encoder.layers {
-            x = layer.forward(&x, &pattern, dropout);
+            x = layer.forward(&x, pattern, dropout);
         }
         let encoded = self.encoder.finish(x);
         self.decoder.layers.iter().map(|layer| layer.memory(&encoded)).collect()
@@ -60,29 +64,14 @@ impl Transformer {
         tokens: &Tokens,
         memory: &[KeysValues],
         patterns: &DecoderPatterns,
-        caches: &mut [Cache],
+        caches: &[Cache],
         dropout: &mut Dropout,
     ) -> Var {
         let mut x = dropout.apply(&self.embedder.forward(&self.target_table, tokens));
         for (index, layer) in self.decoder.layers.iter().enumerate() {
-            x = layer.forward(&x, &memory[index], patterns, caches.get_mut(index), dropout);
+            x = layer.forward(&x, &memory[index], patterns, caches.get(index), dropout);
         }
         self.decoder.finish(x)
-    }
-
-    /// Encodes, and decodes every target position at once, each from the true tokens before it.
-    pub fn forward(
-        &self,
-        source: &Sentences,
-        target: &Sentences,
-        [source_dropout, target_dropout]: &mut [Dropout; 2],
-    ) -> Var {
-        let memory = self.encode(source, source_dropout);
-        let patterns = DecoderPatterns {
-            target: target.attending_to(target).causal(),
-            source: target.attending_to(source),
-        };
-        self.decode(&target.tokens, &memory, &patterns, &mut [], target_dropout)
     }
 
     /// `[tokens, vocabulary]`: a score for each possible next token.
@@ -93,6 +82,11 @@ impl Transformer {
     /// The cross-entropy of the [`logits`](Self::logits) against `labels`, summed with `weights`.
     pub fn loss(&self, states: &Var, labels: &Tensor, weights: &Tensor, label_smoothing: f32) -> Var {
         projected_cross_entropy(states, &self.output_table, labels, weights, label_smoothing)
+    }
+
+    /// How many different tokens it can write.
+    pub fn vocab_size(&self) -> usize {
+        self.output_table.size(0)
     }
 
     /// Where the parameters live.

@@ -4,10 +4,11 @@ use std::ops::Range;
 
 use atumpan_autograd::fused::{AttentionPattern, Span, log_softmax_top_k};
 use atumpan_autograd::no_grad;
-use atumpan_tensor::{MAX_ELEMENTS, Tensor};
+use atumpan_tensor::replay::Replays;
+use atumpan_tensor::{DType, MAX_ELEMENTS, Tensor};
 
 use super::{Choice, Extension, StepModel};
-use crate::model::{Cache, DecoderPatterns, Dropout, KeysValues, Sentences, Tokens, Transformer};
+use crate::model::{Cache, DecoderPatterns, Dropout, KeysValues, Sentences, Tokens, Transformer, filled};
 use crate::text::{BOS, EOS};
 use crate::{Error, Result};
 
@@ -21,65 +22,97 @@ pub struct Stepper<'a> {
     cached_rows: u32,
     /// For each hypothesis of the last step, the rows of the caches that hold its tokens.
     pasts: Vec<Vec<u32>>,
+    /// The most hypotheses in a step, and the most tokens in all steps. A replayed step is filled up to them.
+    capacity: (usize, usize),
+    /// `[hypotheses, choices]`: the log-probabilities of the likeliest tokens, and their ids.
+    best: [Tensor; 2],
+    steps: Replays,
 }
 
 impl<'a> Stepper<'a> {
-    /// Encodes `sources`, and makes room for `capacity` extensions over all steps.
-    pub fn new(model: &'a Transformer, sources: &[&[u32]], capacity: usize) -> Result<Self> {
-        let source = Sentences::new(sources, model.device());
-        let memory = no_grad(|| model.encode(&source, &mut Dropout::off()));
-        let width = memory[0].keys.size(1);
-        if 2 * memory.len() * width * capacity > MAX_ELEMENTS {
+    /// Encodes `sources`, and makes room for `beam` hypotheses of each, with as many tokens as `limits` says.
+    pub fn new(model: &'a Transformer, sources: &[&[u32]], limits: &[usize], beam: usize) -> Result<Self> {
+        let (device, source) = (model.device(), Sentences::new(sources, model.device()));
+        let memory =
+            no_grad(|| model.encode(&source.tokens, &source.attending_to(&source), &mut Dropout::off()));
+        let (width, capacity) =
+            (memory[0].keys.size(1), (beam * sources.len(), beam * limits.iter().sum::<usize>()));
+        if 2 * memory.len() * width * capacity.1 > MAX_ELEMENTS {
             return Err(Error::Invalid(
                 "the search would need more than 8 GiB of memory; use a narrower beam".into(),
             ));
         }
-        let caches = memory.iter().map(|_| Cache::new(capacity, width, model.device())).collect();
-        Ok(Self { model, memory, source_rows: source.rows, caches, cached_rows: 0, pasts: Vec::new() })
+        // The last row takes what the unused hypotheses of a replayed step write.
+        let caches = memory.iter().map(|_| Cache::new(capacity.1 + 1, width, device)).collect();
+        // Two choices to spare: a translation never starts over, and is never empty.
+        let choices = model.vocab_size().min(beam + 2);
+        let best = [DType::F32, DType::U32].map(|dtype| Tensor::empty([capacity.0, choices], dtype, device));
+        let (cached_rows, pasts, steps) = Default::default();
+        Ok(Self {
+            model,
+            memory,
+            source_rows: source.rows,
+            caches,
+            cached_rows,
+            pasts,
+            capacity,
+            best,
+            steps,
+        })
     }
 
     /// Gives each extension its parent's past, and one new row.
     fn advance(&mut self, extensions: &[Extension]) -> (Tokens, DecoderPatterns) {
         let inherited =
             |extension: &Extension| extension.parent.map_or(&[][..], |parent| &self.pasts[parent]);
-        let rows = extensions.iter().zip(self.cached_rows..);
+        let new_rows = self.cached_rows..self.cached_rows + extensions.len() as u32;
+        let rows = extensions.iter().zip(new_rows.clone());
         self.pasts = rows.map(|(extension, row)| [inherited(extension), &[row]].concat()).collect();
-        self.cached_rows += extensions.len() as u32;
+        self.cached_rows = new_rows.end;
 
-        let device = self.model.device();
-        let ids: Vec<_> = extensions.iter().map(|extension| extension.token).collect();
-        let positions: Vec<_> = self.pasts.iter().map(|past| past.len() as u32 - 1).collect();
-        let tokens =
-            Tokens { ids: Tensor::vector(&ids, device), positions: Tensor::vector(&positions, device) };
+        let (device, mut key_rows) = (self.model.device(), self.pasts.concat());
+        let (queries, keys) = device.recorder().map_or((extensions.len(), key_rows.len()), |_| self.capacity);
+        let next_rows = filled(new_rows.collect(), queries, self.capacity.1 as u32, device);
+        self.caches.iter_mut().for_each(|cache| cache.next_rows = next_rows.clone());
+        let ids = extensions.iter().map(|extension| extension.token).collect();
+        let positions = self.pasts.iter().map(|past| past.len() as u32 - 1).collect();
+        let [ids, positions] = [ids, positions].map(|values| filled(values, queries, 0u32, device));
 
         let own_pasts = end_to_end(self.pasts.iter().map(Vec::len)).enumerate();
         let target = own_pasts.map(|(query, keys)| Span { queries: query..query + 1, keys }).collect();
+        key_rows.resize(keys, 0);
+        let target = AttentionPattern::full(target).extended_to(queries, keys).through(&key_rows, device);
         let beams = end_to_end(extensions.chunk_by(|a, b| a.sentence == b.sentence).map(<[_]>::len));
         let source = beams.map(|queries| Span {
             keys: self.source_rows[extensions[queries.start].sentence].clone(),
             queries,
         });
-        let target = AttentionPattern::full(target).through(&self.pasts.concat(), device);
-        (tokens, DecoderPatterns { target, source: AttentionPattern::full(source.collect()) })
+        let source =
+            AttentionPattern::full(source.collect()).extended_to(queries, self.memory[0].keys.size(0));
+        (Tokens { ids, positions }, DecoderPatterns { target, source })
+    }
+
+    /// Runs the decoder on the newest tokens, and leaves their likeliest successors in `best`.
+    fn predict(&mut self, tokens: &Tokens, patterns: &DecoderPatterns) {
+        let (model, device) = (self.model, self.model.device());
+        let tables = [&patterns.target, &patterns.source].map(|pattern| pattern.keys_of_queries(device));
+        let inputs = [&tokens.ids, &tokens.positions, &self.caches[0].next_rows].into_iter().chain(tables);
+        self.steps.run(device, inputs.chain(patterns.target.key_rows()).cloned().collect(), || {
+            let states = || model.decode(tokens, &self.memory, patterns, &self.caches, &mut Dropout::off());
+            let found = log_softmax_top_k(no_grad(|| model.logits(&states())).value(), self.best[0].size(1));
+            for (best, found) in self.best.iter().zip([found.0, found.1]) {
+                best.slice(0, 0..found.size(0)).assign(&found);
+            }
+        });
     }
 }
 
 impl StepModel for Stepper<'_> {
     fn step(&mut self, extensions: &[Extension], count: usize) -> Result<Vec<Vec<Choice>>> {
         let (tokens, patterns) = self.advance(extensions);
-        let logits = no_grad(|| {
-            self.model.logits(&self.model.decode(
-                &tokens,
-                &self.memory,
-                &patterns,
-                &mut self.caches,
-                &mut Dropout::off(),
-            ))
-        });
-        // Two to spare: a translation never starts over, and is never empty.
-        let asked = logits.size(1).min(count + 2);
-        let (best, ids) = log_softmax_top_k(logits.value(), asked);
-        let (best, ids) = (best.to_vec::<f32>()?, ids.to_vec::<u32>()?);
+        self.predict(&tokens, &patterns);
+        let [best, ids] = self.best.each_ref().map(|best| best.slice(0, 0..extensions.len()));
+        let (asked, best, ids) = (best.size(1), best.to_vec::<f32>()?, ids.to_vec::<u32>()?);
         if best.iter().any(|log_probability| log_probability.is_nan()) {
             return Err(Error::NotFinite(
                 "the model's scores are not numbers; its weights are broken".into(),

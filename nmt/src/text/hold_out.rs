@@ -75,10 +75,10 @@ fn root(parents: &mut [usize], mut index: usize) -> usize {
 
 #[cfg(test)]
 mod tests {
+    use atumpan_tensor::testing::seeded;
     use proptest::prelude::*;
 
     use super::*;
-    use crate::text::seeded;
 
     fn numbered(links: impl IntoIterator<Item = (usize, usize)>) -> Vec<Pair> {
         links

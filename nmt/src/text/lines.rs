@@ -153,12 +153,12 @@ pub fn read_lines(path: impl AsRef<Path>) -> Result<Vec<String>> {
 mod tests {
     use std::io::{Cursor, Write};
 
+    use atumpan_tensor::testing::seeded;
     use flate2::Compression;
     use flate2::read::GzEncoder;
     use proptest::prelude::*;
 
     use super::*;
-    use crate::text::seeded;
 
     fn read(bytes: impl Into<Vec<u8>>) -> Result<Vec<String>> {
         Lines::new("in.txt", Cursor::new(bytes.into())).collect()

@@ -13,10 +13,3 @@ pub use lines::{Lines, MAX_LINE_BYTES, read_lines};
 pub use split::split_to_fit;
 pub use subwords::{BOS, EOS, MIN_VOCAB_SIZE, Subwords};
 pub use unicode::{nfc, one_line};
-
-/// Property tests try the same cases on every run.
-#[cfg(test)]
-fn seeded(cases: u32) -> proptest::test_runner::Config {
-    use proptest::test_runner::{Config, RngSeed};
-    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
-}

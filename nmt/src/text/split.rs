@@ -96,10 +96,11 @@ fn largest(limit: usize, accepts: impl Fn(usize) -> bool) -> usize {
 mod tests {
     use std::cell::Cell;
 
+    use atumpan_tensor::testing::seeded;
     use proptest::prelude::*;
 
     use super::*;
-    use crate::text::{MAX_LINE_BYTES, seeded};
+    use crate::text::MAX_LINE_BYTES;
 
     fn split(line: &str, limit: usize) -> Vec<&str> {
         split_to_fit(line, |piece| piece.chars().count() <= limit)

@@ -6,7 +6,7 @@ use std::path::Path;
 use atumpan_tensor::Tensor;
 use serde::{Deserialize, Serialize};
 
-use super::batches::Cursor;
+use super::order::Cursor;
 use super::validation::History;
 use super::{Learner, Recipe};
 use crate::folder::{Config, Folder, TRAINING_ONLY, TensorFile, Weights, write_tensors};

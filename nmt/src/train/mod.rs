@@ -12,10 +12,13 @@
 //!
 //! [`Learner::step`] is one step. `run.rs` is the loop around it.
 
-mod batches;
+mod batch;
+mod capacities;
 mod checkpoint;
+mod clock;
 mod data;
 mod learner;
+mod order;
 mod recipe;
 mod run;
 mod validation;
@@ -26,9 +29,11 @@ use std::sync::atomic::AtomicBool;
 use std::time::Instant;
 
 use atumpan_tensor::Device;
-pub use batches::Example;
+pub use batch::Batch;
+pub use capacities::Capacities;
 pub use checkpoint::Existing;
-pub use learner::Learner;
+pub use learner::{Learner, Prepared};
+pub use order::Example;
 pub use recipe::{BatchSize, DataSettings, LearningSettings, Recipe, RunSettings};
 use serde::Serialize;
 pub use validation::Validation;
@@ -49,8 +54,8 @@ pub struct Job {
     pub existing: Existing,
     /// The settings.
     pub recipe: Recipe,
-    /// Where to compute.
-    pub device: Device,
+    /// Where to compute. Without it, on the fastest device there is.
+    pub device: Option<Device>,
     /// When the clock of [`max_minutes`](RunSettings::max_minutes) started.
     pub started: Instant,
     /// Set this, from any thread, to have the run save and return after its current step.
@@ -58,7 +63,7 @@ pub struct Job {
 }
 
 impl Job {
-    /// A job with the default recipe, on the CPU.
+    /// A job with the default recipe.
     pub fn new(train: Vec<Pair>, out: impl Into<PathBuf>) -> Self {
         Self {
             train,
@@ -66,7 +71,7 @@ impl Job {
             out: out.into(),
             existing: Existing::default(),
             recipe: Recipe::default(),
-            device: Device::cpu(),
+            device: None,
             started: Instant::now(),
             interrupt: Arc::default(),
         }

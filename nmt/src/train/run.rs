@@ -4,11 +4,13 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use super::batches::Batches;
 use super::checkpoint::{Checkpoint, Output, State};
+use super::clock::Clock;
 use super::data::Data;
+use super::order::Batches;
 use super::validation::validate;
-use super::{Event, Existing, Job, Learner, Observer, Progress, Recipe, Stop, Summary};
+use super::{Capacities, Event, Existing, Job, Learner, Observer, Prepared, Progress, Recipe, Stop, Summary};
+use crate::device::DeviceChoice;
 use crate::folder::{Config, FORMAT_VERSION, Lengths};
 use crate::{Error, Result, Translator};
 
@@ -18,6 +20,7 @@ const SAVE_EVERY: Duration = Duration::from_secs(300);
 pub fn train(job: Job, observer: &mut Observer) -> Result<Summary> {
     let Job { train, valid, out, existing, recipe, device, started, interrupt } = job;
     recipe.check()?;
+    let device = device.map_or_else(|| DeviceChoice::default().open(), Ok)?;
     let mut output = Output::claim(&out, existing)?;
     let checkpoint = if existing == Existing::Resume { Checkpoint::open(&output.folder)? } else { None };
     let cannot_resume = |cause: &str| Err(Error::file(&out, format!("cannot resume: {cause}")));
@@ -63,6 +66,7 @@ pub fn train(job: Job, observer: &mut Observer) -> Result<Summary> {
 
     let batches =
         Batches::new(&data.train, state.recipe.data.batch, state.recipe.learning.seed, state.cursor);
+    learner.capacities = Capacities::serving(batches.bounds());
     observer(Event::Note(format!(
         "{parameters} parameters on {device}; an epoch is {} batches",
         batches.per_epoch()
@@ -70,18 +74,19 @@ pub fn train(job: Job, observer: &mut Observer) -> Result<Summary> {
     observer(Event::Note(schedule(&state.recipe)));
     let translator =
         Translator { model: learner.result().0.clone(), subwords: data.subwords.clone(), lengths };
-    let deadline =
-        state.recipe.run.max_minutes.map(|minutes| started + Duration::from_secs_f64(minutes * 60.0));
-    let clock = Clock {
-        deadline,
-        saved: (Instant::now(), state.step),
-        stepping: Duration::ZERO,
-        steps: 0,
-        tokens: 0,
-        closing: None,
+    let clock = Clock::new(started, state.recipe.run.max_minutes, state.step);
+    let mut run = Run {
+        data: &data,
+        batches,
+        upcoming: None,
+        learner,
+        translator,
+        state,
+        output,
+        clock,
+        interrupt,
+        observer,
     };
-    let mut run =
-        Run { data: &data, batches, learner, translator, state, output, clock, interrupt, observer };
     let stopped_by = run.until_stopped().map_err(|error| match error {
         Error::NotFinite(what) => Error::NotFinite(format!(
             "{what}, so training has stopped; any earlier checkpoint is untouched. Try a lower peak_rate, or clip_norm"
@@ -94,6 +99,8 @@ pub fn train(job: Job, observer: &mut Observer) -> Result<Summary> {
 struct Run<'a, 'o> {
     data: &'a Data,
     batches: Batches<'a>,
+    /// The next step's batches, and their tokens.
+    upcoming: Option<(Prepared, u64)>,
     learner: Learner,
     /// Shares its weights with the learner's result.
     translator: Translator,
@@ -108,7 +115,7 @@ impl Run<'_, '_> {
     fn until_stopped(&mut self) -> Result<Stop> {
         let stop = loop {
             // This comes first, since a run that was interrupted just before a validation still owes it.
-            if self.state.step % self.state.recipe.run.validate_every == 0 {
+            if self.state.step.is_multiple_of(self.state.recipe.run.validate_every) {
                 self.validate_and_save(true)?;
             }
             if let Some(stop) = self.reason_to_stop() {
@@ -128,19 +135,29 @@ impl Run<'_, '_> {
 
     fn step(&mut self) -> Result<()> {
         let start = Instant::now();
-        let batches: Vec<_> =
-            (0..self.state.recipe.learning.accumulate).map(|_| self.batches.next_batch()).collect();
-        let tokens: u64 = batches.iter().flatten().map(|example| example.tokens() as u64).sum();
-        self.state.loss = self.learner.step(&batches)?;
+        let (batches, tokens) = self.upcoming.take().unwrap_or_else(|| self.prepare());
+        self.state.cursor = self.batches.cursor;
+        self.learner.step(batches);
+        // A GPU is still at work on this step.
+        self.upcoming = Some(self.prepare());
+        self.state.loss = self.learner.loss()?;
         self.state.step += 1;
         self.state.tokens += tokens;
-        self.state.cursor = self.batches.cursor;
         self.clock.stepping += start.elapsed();
         self.clock.steps += 1;
         self.clock.tokens += tokens;
         let progress = self.progress();
         (self.observer)(Event::Step(progress));
         Ok(())
+    }
+
+    fn prepare(&mut self) -> (Prepared, u64) {
+        let batches: Vec<_> =
+            (0..self.state.recipe.learning.accumulate).map(|_| self.batches.next_batch()).collect();
+        (
+            self.learner.prepare(&batches),
+            batches.iter().flatten().map(|example| example.tokens() as u64).sum(),
+        )
     }
 
     /// Does nothing if this step has had its validation. An interruption or the deadline abandons it.
@@ -182,31 +199,6 @@ impl Run<'_, '_> {
         let State { step, tokens, loss, .. } = self.state;
         let tokens_per_second = self.clock.tokens as f64 / self.clock.stepping.as_secs_f64().max(1e-9);
         Progress { steps: step, tokens, tokens_per_second, loss }
-    }
-}
-
-/// The times of this run. None of them is saved, and none changes what a step computes.
-struct Clock {
-    deadline: Option<Instant>,
-    /// When, and at which step, the newest checkpoint was written.
-    saved: (Instant, u64),
-    stepping: Duration,
-    steps: u32,
-    tokens: u64,
-    /// What the last validation and its save took.
-    closing: Option<Duration>,
-}
-
-impl Clock {
-    fn ends_within(&self, duration: Duration) -> bool {
-        self.deadline.is_some_and(|deadline| Instant::now() + duration >= deadline)
-    }
-
-    /// A safe estimate for one more step, a validation and a save.
-    fn time_to_finish(&self, valid_tokens: usize) -> Duration {
-        // An untrained model writes up to the length limit, which costs about as much as training on the pairs.
-        let unmeasured = self.stepping.mul_f64(valid_tokens as f64 / self.tokens.max(1) as f64);
-        (self.stepping / self.steps.max(1) + self.closing.unwrap_or(unmeasured)).mul_f64(1.5)
     }
 }
 

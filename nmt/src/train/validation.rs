@@ -3,10 +3,8 @@
 use atumpan_autograd::no_grad;
 use serde::{Deserialize, Serialize};
 
-use super::Example;
-use super::learner::loss;
+use super::{Batch, Example};
 use crate::metrics::{Metric, Options, score};
-use crate::model::Dropout;
 use crate::text::Pair;
 use crate::{Decoding, Error, Result, Translator};
 
@@ -34,7 +32,7 @@ pub fn validate(
     should_stop: impl Fn() -> bool,
 ) -> Result<Option<Validation>> {
     let (model, device) = (&translator.model, translator.model.device());
-    let weight = 1.0 / pairs.iter().map(|(_, example)| example.target.len()).sum::<usize>() as f64;
+    let weight = 1.0 / pairs.iter().map(|(_, example)| example.target.len()).sum::<usize>() as f32;
     let greedy = Decoding { beam: 1, batch_size: CHUNK, ..Decoding::default() };
     let (mut total, mut hypotheses) = (0.0, Vec::new());
     for chunk in pairs.chunks(CHUNK * device.parallelism()) {
@@ -44,7 +42,7 @@ pub fn validate(
         let (sources, examples): (Vec<_>, Vec<_>) =
             chunk.iter().map(|(pair, example)| (&pair.source, example)).unzip();
         let losses = device.side_by_side(examples.chunks(CHUNK / 2).collect(), |examples| {
-            no_grad(|| loss(model, examples, [Dropout::off(), Dropout::off()], 0.0, weight)).value().item()
+            no_grad(|| Batch::new(examples, 0, weight, 0, device).loss(model, 0.0, 0.0)).value().item()
         });
         total += losses.into_iter().sum::<atumpan_tensor::Result<f64>>()?;
         if !total.is_finite() {

@@ -172,9 +172,13 @@ impl Backend for Cpu {
         if !fit_f32(&[out]) {
             return self.reference.matmul(a, b, accumulate, out);
         }
-        // Operands that are bf16 already lose nothing to the bf16 instructions.
-        let exact = out.dtype() == DType::Bf16 && self.isa.has_bf16();
-        let gemm = gemm::Gemm::new(self.isa, if exact { Precision::Bf16 } else { self.precision });
+        let precision = match out.dtype() {
+            DType::F32 => self.precision,
+            // Operands that are bf16 already lose nothing to the bf16 instructions.
+            DType::Bf16 if self.isa.has_bf16() => Precision::Bf16,
+            _ => Precision::F32,
+        };
+        let gemm = gemm::Gemm::new(self.isa, precision);
         through_f32(out, accumulate, |out| gemm.batched(a, b, accumulate, out));
     }
 

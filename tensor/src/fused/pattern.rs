@@ -52,6 +52,20 @@ impl AttentionPattern {
         Self { causal: true, keys_of_queries: Arc::default(), queries_of_keys: Arc::default(), ..self }
     }
 
+    /// Adds unused queries, which see nothing, and unused keys, which nothing sees, up to these counts.
+    #[track_caller]
+    pub fn extended_to(self, queries: usize, keys: usize) -> Self {
+        if self.ends() == (queries, keys) {
+            return self;
+        }
+        let unused = Span { queries: self.ends().0..queries, keys: keys..keys };
+        Self {
+            causal: self.causal,
+            key_rows: self.key_rows,
+            ..Self::full([&self.spans[..], &[unused]].concat())
+        }
+    }
+
     /// Reaches the keys through a list of row numbers, so that hypotheses can share rows of a cache.
     #[track_caller]
     pub fn through(self, key_rows: &[u32], device: &Device) -> Self {

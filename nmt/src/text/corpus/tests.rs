@@ -1,7 +1,7 @@
+use atumpan_tensor::testing::seeded;
 use proptest::prelude::*;
 
 use super::*;
-use crate::text::seeded;
 
 /// Reads the texts as the files `0.txt`, `1.txt` and so on. `columns` is empty or as on the command line.
 fn read(texts: &[&str], columns: &str) -> Result<Corpus> {

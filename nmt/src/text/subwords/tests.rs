@@ -1,10 +1,11 @@
+use atumpan_tensor::testing::seeded;
 use proptest::prelude::*;
 use serde_json::{Value, json};
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
 use super::*;
-use crate::text::{MAX_LINE_BYTES, seeded};
+use crate::text::MAX_LINE_BYTES;
 
 const TEXTS: [&str; 4] = [
     "The king saw the horse, and the horse saw the king.",

@@ -93,7 +93,7 @@ fn from_rows<S: Simd, const PER_WORD: usize>(simd: S, source: Matrix, width: usi
 #[inline(always)]
 fn from_columns<S: Simd, const PER_WORD: usize>(simd: S, source: Matrix, width: usize, out: &mut [f32]) {
     let (words, lanes) = (source.rows.div_ceil(PER_WORD), lanes::<S>());
-    assert!(source.row_stride == 1 && width % lanes == 0);
+    assert!(source.row_stride == 1 && width.is_multiple_of(lanes));
     for first in (0..source.columns).step_by(lanes) {
         let out = &mut out[first / width * width * words + first % width..];
         // Past the last column, that column is read again.

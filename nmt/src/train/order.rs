@@ -22,6 +22,12 @@ impl Example {
         self.source.len() + self.target.len()
     }
 
+    /// The tokens on the longer side of a batch of them.
+    pub fn rows(examples: &[&Self]) -> usize {
+        let source: usize = examples.iter().map(|example| example.source.len()).sum();
+        source.max(examples.iter().map(|example| example.target.len()).sum())
+    }
+
     /// The tokens of the longer side.
     pub fn length(&self) -> usize {
         self.source.len().max(self.target.len())
@@ -53,6 +59,11 @@ impl<'a> Batches<'a> {
         self.epoch.len()
     }
 
+    /// For each batch, the most tokens that a side can have. Every epoch has the same bounds.
+    pub fn bounds(&self) -> Vec<usize> {
+        self.epoch.iter().map(|batch| batch.len() * batch[batch.len() - 1].length()).collect()
+    }
+
     pub fn next_batch(&mut self) -> Vec<&'a Example> {
         if self.cursor.batch >= self.epoch.len() {
             *self = Self::new(
@@ -63,7 +74,7 @@ impl<'a> Batches<'a> {
             );
         }
         self.cursor.batch += 1;
-        std::mem::take(&mut self.epoch[self.cursor.batch - 1])
+        self.epoch[self.cursor.batch - 1].clone()
     }
 }
 
