@@ -25,6 +25,8 @@ from torch import Tensor, nn
 from torch.optim import Adam
 from torch.optim.lr_scheduler import LambdaLR
 
+from torch_graphs import Replayed, in_bucket
+
 Example = tuple[list[int], list[int]]
 
 PAD, BOS, EOS, UNK = range(4)
@@ -75,8 +77,10 @@ class Translator(nn.Module):
         return F.cross_entropy(states @ self.embedding.weight.T, labels, label_smoothing=0.1)
 
 
-def make_optimizer(model: nn.Module, peak_rate: float, warmup: int) -> tuple[Adam, LambdaLR]:
-    adam = Adam(model.parameters(), peak_rate, (0.9, 0.98), 1e-9, fused=True)
+def make_optimizer(model: nn.Module, peak_rate: float | Tensor, warmup: int) -> tuple[Adam, LambdaLR]:
+    """A rate in a tensor lets a CUDA graph hold the optimiser's step."""
+    in_graph = isinstance(peak_rate, Tensor) and peak_rate.is_cuda
+    adam = Adam(model.parameters(), peak_rate, (0.9, 0.98), 1e-9, fused=True, capturable=in_graph)
     return adam, LambdaLR(adam, lambda n: min((n + 1) / warmup, math.sqrt(warmup / (n + 1))))
 
 
@@ -158,6 +162,7 @@ def arguments() -> argparse.Namespace:
     parser.add_argument("--warmup", type=int, default=400)
     parser.add_argument("--precision", choices=["f32", "bf16"], default="f32")
     parser.add_argument("--compile", action="store_true")
+    parser.add_argument("--graphs", action="store_true", help="replay whole steps, on padded buckets")
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--untimed-steps", type=int, default=3)
     parser.add_argument("--seconds", type=float, default=15)
@@ -192,14 +197,23 @@ def main() -> None:
     stream = batches(examples, args.batch_tokens, args.batch_sentences)
     model = Translator(tokenizer.get_vocab_size(), *SIZES[args.preset], args.dropout).to(device)
     forward = torch.compile(model, dynamic=True) if args.compile else model
-    adam, schedule = make_optimizer(model, args.peak_rate, args.warmup)
+    rate = torch.tensor(args.peak_rate, device=device) if args.graphs else args.peak_rate
+    adam, schedule = make_optimizer(model, rate, args.warmup)
 
-    def step(tensors: list[Tensor]) -> Tensor:
-        with torch.autocast(device.type, torch.bfloat16, enabled=args.precision == "bf16"):
+    def update(tensors: list[Tensor]) -> Tensor:
+        with torch.autocast(device.type, torch.bfloat16, args.precision == "bf16", not args.graphs):
             loss = forward(*(t.to(device, non_blocking=True) for t in tensors))
         adam.zero_grad()
         loss.backward()
         adam.step()
+        return loss.detach()
+
+    if args.graphs:
+        stream = ((in_bucket(tensors, PAD, EOS), count) for tensors, count in stream)
+    run = Replayed(update) if args.graphs and device.type == "cuda" else update
+
+    def step(tensors: list[Tensor]) -> Tensor:
+        loss = run(tensors)
         schedule.step()
         return loss
 
@@ -223,6 +237,7 @@ def main() -> None:
         "preset": args.preset,
         "precision": args.precision,
         "compile": args.compile,
+        "graphs": args.graphs,
         "parameters": sum(p.numel() for p in model.parameters()),
         "steps": steps,
         "tokens_per_step": round(tokens / steps),

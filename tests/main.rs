@@ -4,6 +4,7 @@ mod command;
 mod corpora;
 mod decoding;
 mod fixtures;
+mod gpu;
 mod model;
 mod outside;
 mod pytorch;

@@ -4,6 +4,8 @@ use atumpan_nmt::device::{DeviceChoice, Place};
 use atumpan_nmt::{Error, Result};
 use atumpan_tensor::{Device, Precision};
 
+use crate::output::log;
+
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum PrecisionChoice {
     /// bf16 if the hardware has instructions for it, or else f32
@@ -31,12 +33,15 @@ impl Threads {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Computing")]
 pub struct Compute {
-    /// Where to compute
+    /// Where to compute: auto, cpu, reference, cuda[:N] or emulator[:sm_NN]
     #[arg(long, default_value = "auto")]
     device: Place,
     /// The arithmetic of matrix products
     #[arg(long, default_value = "auto")]
     precision: PrecisionChoice,
+    /// Take at most this share of the GPU's memory [default: as much as is needed]
+    #[arg(long, value_name = "SHARE")]
+    gpu_memory_fraction: Option<f64>,
     /// Run each fused op on its definition in primitives, which is slower
     #[arg(long)]
     unfused: bool,
@@ -45,15 +50,35 @@ pub struct Compute {
 }
 
 impl Compute {
-    /// Starts the threads, and returns the device.
-    pub fn start(&self) -> Result<Device> {
-        self.threads.start()?;
+    /// What the flags ask for.
+    pub fn choice(&self) -> DeviceChoice {
         let precision = match self.precision {
             PrecisionChoice::Auto => None,
             PrecisionChoice::F32 => Some(Precision::F32),
             PrecisionChoice::Bf16 => Some(Precision::Bf16),
         };
-        let device = DeviceChoice { place: self.device, precision }.open()?;
+        DeviceChoice { place: self.device.clone(), precision, gpu_memory_fraction: self.gpu_memory_fraction, unpooled: false }
+    }
+
+    /// Starts the threads, and returns the device.
+    pub fn start(&self) -> Result<Device> {
+        self.finish(self.choice().open_noting(log)?)
+    }
+
+    /// The same, for `choice`. Where `auto` finds no GPU, it is the emulator.
+    pub fn start_on_a_card(&self, choice: DeviceChoice) -> Result<Device> {
+        if choice.place != Place::Auto {
+            return self.finish(choice.open()?);
+        }
+        let on = |place| DeviceChoice { place, ..choice.clone() }.open();
+        self.finish(on(Place::Cuda(0)).or_else(|cause| {
+            log(format_args!("using the emulator: {cause}"));
+            on("emulator".parse()?)
+        })?)
+    }
+
+    fn finish(&self, device: Device) -> Result<Device> {
+        self.threads.start()?;
         Ok(if self.unfused { device.unfused() } else { device })
     }
 }

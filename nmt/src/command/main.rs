@@ -2,6 +2,7 @@
 
 mod compute;
 mod demo;
+mod kernels;
 mod output;
 mod progress;
 mod score;
@@ -24,6 +25,9 @@ enum Command {
     Translate(translate::Arguments),
     /// Compare translations with references
     Score(score::Arguments),
+    /// List, print, check and time the GPU's kernels
+    #[command(subcommand)]
+    Kernels(kernels::Command),
 }
 
 fn main() -> ExitCode {
@@ -32,6 +36,7 @@ fn main() -> ExitCode {
         Command::Train(arguments) => train::run(arguments),
         Command::Translate(arguments) => translate::run(arguments).map(|()| ExitCode::SUCCESS),
         Command::Score(arguments) => score::run(arguments).map(|()| ExitCode::SUCCESS),
+        Command::Kernels(command) => kernels::run(command),
     };
     result.unwrap_or_else(|error| {
         output::log(format_args!("error: {error}"));
