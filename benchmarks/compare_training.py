@@ -24,7 +24,9 @@ def main() -> None:
 
     def row(preset: str) -> list[str | float]:
         theirs = [torch_speed(args.corpus, ["--preset", preset, *MODES[mode]]) for mode in args.modes]
-        ours = nmt_speed(args.nmt, args.corpus, ["--preset", preset, "--max-steps", STEPS[preset], "--device", "cpu"])
+        ours = nmt_speed(
+            args.nmt, args.corpus, ["--preset", preset, "--max-steps", STEPS[preset], "--device", "cpu"]
+        )
         return [preset, *theirs, ours, f"{ours / max(theirs):.2f}×"]
 
     peers = [f"PyTorch {mode}" for mode in args.modes]

@@ -74,7 +74,9 @@ class Task:
         model = as_pegasus(self.folder).to(device, torch.bfloat16)  # type: ignore[arg-type]
 
         def translate(lines: list[str]) -> list[str]:
-            ids = torch.tensor([[*line.ids, EOS] for line in self.tokenizer.encode_batch(lines)], device=device)
+            ids = torch.tensor(
+                [[*line.ids, EOS] for line in self.tokenizer.encode_batch(lines)], device=device
+            )
             found = model.generate(ids, num_beams=beam, max_new_tokens=self.output_length)  # type: ignore[misc]
             assert found.shape[1] == 1 + self.output_length
             return self.tokenizer.decode_batch(found[:, 1:].tolist())
@@ -88,7 +90,9 @@ class Task:
         """The same, through the pipes of one running `nmt translate`."""
         flags = ["--device", device, "--beam", str(beam), "--batch-size", str(batch)]
         command = [str(nmt), "translate", "--model", str(self.folder), *flags]
-        with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, encoding="utf-8") as child:
+        with subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, encoding="utf-8"
+        ) as child:
 
             def translate(lines: list[str]) -> list[str]:
                 assert child.stdin and child.stdout

@@ -39,7 +39,9 @@ def outcomes(commands: dict[str, Command]) -> None:
 def check(args: argparse.Namespace) -> None:
     """The property suite in each precision, and the demo, whose steps are replayed as graphs."""
     suite = [args.nmt, "kernels", "check", "--device", "cuda", "--cases", 1 if args.rehearse else 64]
-    commands: dict[str, Command] = {f"suite, {name}": [*suite, "--precision", name] for name in ("f32", "auto")}
+    commands: dict[str, Command] = {
+        f"suite, {name}": [*suite, "--precision", name] for name in ("f32", "auto")
+    }
     outcomes(commands if args.rehearse else commands | {"demo": [args.nmt, "demo", "--device", "cuda"]})
 
 
@@ -50,7 +52,12 @@ def sanitise(args: argparse.Namespace) -> None:
     suite = [args.nmt, "kernels", "check", "--device", "cuda", "--cases", 1 if args.rehearse else 6]
     checker = [args.sanitizer, "--error-exitcode", 1, "--tool"]
     cases = [(tool, precision) for tool in ("memcheck", "racecheck") for precision in ("f32", "auto")]
-    outcomes({f"{tool}, {precision}": [*checker, tool, *suite, "--precision", precision] for tool, precision in cases})
+    outcomes(
+        {
+            f"{tool}, {precision}": [*checker, tool, *suite, "--precision", precision]
+            for tool, precision in cases
+        }
+    )
 
 
 def cublas_seconds(name: str, size: list[int], device: str, repeats: int) -> float:
@@ -60,7 +67,11 @@ def cublas_seconds(name: str, size: list[int], device: str, repeats: int) -> flo
     tokens, inputs, outputs = size
     shapes = [(tokens, inputs), (outputs, inputs), (tokens, outputs)]
     x, weight, upstream = (torch.rand(shape, device=device, dtype=torch.bfloat16) * 2 - 1 for shape in shapes)
-    a, b = {"forward": (x, weight.T), "input_gradient": (upstream, weight), "weight_gradient": (upstream.T, x)}[name]
+    a, b = {
+        "forward": (x, weight.T),
+        "input_gradient": (upstream, weight),
+        "weight_gradient": (upstream.T, x),
+    }[name]
     out = a @ b
 
     def multiply() -> None:
@@ -85,11 +96,18 @@ def cublas_seconds(name: str, size: list[int], device: str, repeats: int) -> flo
 def kernels(args: argparse.Namespace) -> None:
     """The ladders, and the models' products beside cuBLAS."""
     shrink, repeats = (64, 1) if args.rehearse else (1, 20)
-    printed = output_of([args.nmt, "kernels", "time", "--device", "cuda", "--json", "--shrink", shrink, "--repeats", repeats])
+    printed = output_of(
+        [args.nmt, "kernels", "time", "--device", "cuda", "--json", "--shrink", shrink, "--repeats", repeats]
+    )
 
     def rows() -> Iterator[Row]:
         for ours in map(json.loads, printed.splitlines()):
-            row = [ours["name"], str(ours["size"]), f"{ours['seconds'] * 1e6:.1f}", f"{ours['rate']:,.1f} {ours['unit']}/s"]
+            row = [
+                ours["name"],
+                str(ours["size"]),
+                f"{ours['seconds'] * 1e6:.1f}",
+                f"{ours['rate']:,.1f} {ours['unit']}/s",
+            ]
             if ours["name"] in ("forward", "input_gradient", "weight_gradient"):
                 theirs = cublas_seconds(ours["name"], ours["size"], args.peer_device, repeats)
                 yield [*row, f"{theirs * 1e6:.1f}", f"{theirs / ours['seconds']:.0%}"]
@@ -109,18 +127,31 @@ def training(args: argparse.Namespace) -> None:
 
     def rows() -> Iterator[Row]:
         for unit, size in sizes:
-            shared: Command = ["--preset", preset, f"--batch-{unit}", size, "--vocab-size", 300 if args.rehearse else 8000]
-            timing: Command = ["--seconds", 0] if args.rehearse else ["--seconds", 8, "--untimed-steps", untimed[unit]]
+            shared: Command = [
+                "--preset",
+                preset,
+                f"--batch-{unit}",
+                size,
+                "--vocab-size",
+                300 if args.rehearse else 8000,
+            ]
+            timing: Command = (
+                ["--seconds", 0] if args.rehearse else ["--seconds", 8, "--untimed-steps", untimed[unit]]
+            )
             peer: Command = [*shared, *timing, "--device", args.peer_device, "--precision", "bf16"]
             theirs = [torch_speed(args.corpus, [*peer, *flags]) for flags in modes.values()]
-            ours = nmt_speed(args.nmt, args.corpus, [*shared, "--device", "cuda", "--max-steps", 3 if args.rehearse else 4000])
+            ours = nmt_speed(
+                args.nmt,
+                args.corpus,
+                [*shared, "--device", "cuda", "--max-steps", 3 if args.rehearse else 4000],
+            )
             yield [f"{preset}, {size} {unit}", *theirs, ours, f"{ours / max(theirs):.2f}×"]
 
     print_table(["Training", *(f"PyTorch {mode}" for mode in modes), "Atumpan", "Against the best"], rows())
 
 
 def decoding(args: argparse.Namespace) -> None:
-    """Output tokens a second beside `transformers`, with the same seeded `base` weights and output lengths."""
+    """Output tokens a second beside `transformers`, on the same `base` weights and output lengths."""
     from generate import Task, never_end
 
     searches = [(4, 2, 2), (1, 1, 1)] if args.rehearse else [(4, 32, 256), (1, 1, 32)]
@@ -131,7 +162,9 @@ def decoding(args: argparse.Namespace) -> None:
             files = ["--train", args.corpus, "--out", folder, "--config", Path(scratch, "toy.toml")]
             output_of([args.nmt, "train", *files, "--max-steps", 1, "--device", "cpu"])
         else:
-            train_plain(args.nmt, args.corpus, folder, ["--preset", "base", "--max-steps", 1, "--device", "cuda"])
+            train_plain(
+                args.nmt, args.corpus, folder, ["--preset", "base", "--max-steps", 1, "--device", "cuda"]
+            )
         never_end(folder)
         task = Task(folder, args.corpus, 32 if args.rehearse else 16)
         if len(task.lines) < searches[0][2]:
@@ -143,23 +176,57 @@ def decoding(args: argparse.Namespace) -> None:
                 our_time, ours = task.with_nmt(args.nmt, "cuda", beam, batch, count)
                 same = sum(a.split() == b.split() for a, b in zip(ours, theirs, strict=True))
                 speeds = [count * task.output_length / seconds for seconds in (their_time, our_time)]
-                yield [f"beam {beam}, batch {batch}", *speeds, f"{their_time / our_time:.1f}×", f"{same} of {count}"]
+                yield [
+                    f"beam {beam}, batch {batch}",
+                    *speeds,
+                    f"{their_time / our_time:.1f}×",
+                    f"{same} of {count}",
+                ]
 
         print_table(["Decoding", "transformers", "Atumpan", "Ratio", "Same output"], rows())
 
 
 def paper(args: argparse.Namespace) -> None:
-    """Thirty epochs of the English–Twi paper's model, with a validation after each, or seven minutes of them."""
+    """Thirty epochs of the English–Twi paper's model, each validated, or seven minutes of them."""
     with tempfile.TemporaryDirectory() as scratch:
         config, steps = HERE / "paper.toml", 55950
         if args.rehearse:
             config, steps = Path(scratch, "toy.toml"), 3
-            config.write_text(TOY_MODEL + "batch = { sentences = 2 }\n[learning]\nmax_norm = 0.5\n[run]\nvalid_pairs = 1\n")
-        files = ["--train", args.bible[0], "--valid", args.bible[1], "--out", Path(scratch, "model"), "--config", config]
+            config.write_text(
+                TOY_MODEL + "batch = { sentences = 2 }\n[learning]\nmax_norm = 0.5\n[run]\nvalid_pairs = 1\n"
+            )
+        files = [
+            "--train",
+            args.bible[0],
+            "--valid",
+            args.bible[1],
+            "--out",
+            Path(scratch, "model"),
+            "--config",
+            config,
+        ]
         start = time.perf_counter()
-        done = summary_of([args.nmt, "train", *files, "--device", "cuda", "--max-steps", steps, "--max-minutes", 7, "--json"])
+        done = summary_of(
+            [
+                args.nmt,
+                "train",
+                *files,
+                "--device",
+                "cuda",
+                "--max-steps",
+                steps,
+                "--max-minutes",
+                7,
+                "--json",
+            ]
+        )
         minutes = (time.perf_counter() - start) / 60
-    row = [f"{done['steps']:,} of {steps:,}", f"{minutes:.1f}", done["tokens_per_second"], f"{done['best']['bleu']:.1f}"]
+    row = [
+        f"{done['steps']:,} of {steps:,}",
+        f"{minutes:.1f}",
+        done["tokens_per_second"],
+        f"{done['best']['bleu']:.1f}",
+    ]
     print_table(["Steps", "Minutes", "Tokens a second", "Validation BLEU"], [row])
 
 

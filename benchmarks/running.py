@@ -15,7 +15,9 @@ Command = Sequence[str | Path | int]
 def output_of(command: Command) -> str:
     done = subprocess.run([str(word) for word in command], capture_output=True, text=True, check=False)
     if done.returncode != 0:
-        raise RuntimeError(f"{' '.join(map(str, command))} failed:\n{done.stdout[-2000:]}{done.stderr[-4000:]}")
+        raise RuntimeError(
+            f"{' '.join(map(str, command))} failed:\n{done.stdout[-2000:]}{done.stderr[-4000:]}"
+        )
     return done.stdout
 
 
@@ -46,4 +48,9 @@ def print_table(heading: list[str], rows: Iterable[Sequence[str | float]]) -> No
     """Markdown, with each row printed as soon as it is ready."""
     print("|", " | ".join(heading), "|\n" + "|---" * len(heading) + "|", flush=True)
     for row in rows:
-        print("|", " | ".join(cell if isinstance(cell, str) else f"{cell:,.0f}" for cell in row), "|", flush=True)
+        print(
+            "|",
+            " | ".join(cell if isinstance(cell, str) else f"{cell:,.0f}" for cell in row),
+            "|",
+            flush=True,
+        )

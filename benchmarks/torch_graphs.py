@@ -1,4 +1,4 @@
-"""CUDA graphs for the PyTorch baseline: batches padded to a few shapes, and a whole step replayed for each."""
+"""CUDA graphs for the PyTorch baseline: batches padded to a few shapes, and a step replayed for each."""
 
 from collections.abc import Callable
 
@@ -10,7 +10,7 @@ IGNORED_LABEL = -100
 
 
 def in_bucket(tensors: list[Tensor], pad: int, end: int) -> list[Tensor]:
-    """Pads sentences to a multiple of 8, lengths to one of 4 and labels to one of 256. The loss is unchanged."""
+    """Pads sentences, lengths and labels to multiples of 8, 4 and 256. The loss is unchanged."""
     source, prefix, real, labels = tensors
     rows, length = prefix.shape
     source, prefix = (F.pad(ids, (0, -ids.shape[1] % 4, 0, -rows % 8), value=pad) for ids in (source, prefix))

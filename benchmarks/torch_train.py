@@ -24,7 +24,6 @@ from tokenizers import Tokenizer, decoders, models, normalizers, pre_tokenizers,
 from torch import Tensor, nn
 from torch.optim import Adam
 from torch.optim.lr_scheduler import LambdaLR
-
 from torch_graphs import Replayed, in_bucket
 
 Example = tuple[list[int], list[int]]

@@ -74,20 +74,27 @@ impl DeviceChoice {
         if let Some(fraction) = self.gpu_memory_fraction {
             crate::error::require("the GPU memory fraction", fraction, 1e-6..=1.0)?;
         }
-        let options =
-            Options { precision: self.precision, memory_fraction: self.gpu_memory_fraction, pooled: !self.unpooled };
+        let options = Options {
+            precision: self.precision,
+            memory_fraction: self.gpu_memory_fraction,
+            pooled: !self.unpooled,
+        };
         Ok(match &self.place {
-            Place::Auto if cfg!(feature = "cuda") => Gpu::open(0, &options).map(Device::new).unwrap_or_else(|cause| {
-                note(format!("computing on the CPU, since the GPU cannot be used: {cause}"));
-                self.cpu()
-            }),
+            Place::Auto if cfg!(feature = "cuda") => {
+                Gpu::open(0, &options).map(Device::new).unwrap_or_else(|cause| {
+                    note(format!("computing on the CPU, since the GPU cannot be used: {cause}"));
+                    self.cpu()
+                })
+            }
             Place::Auto | Place::Cpu => self.cpu(),
             Place::Reference if self.precision == Some(Precision::Bf16) => {
                 return Err(Error::Invalid("the reference device has no bf16; use --device cpu".into()));
             }
             Place::Reference => Device::reference(),
             Place::Cuda(number) => Device::new(Gpu::open(*number, &options)?),
-            Place::Emulator(card) => Device::new(Gpu::emulated_with(card.clone(), &Options { pooled: false, ..options })?),
+            Place::Emulator(card) => {
+                Device::new(Gpu::emulated_with(card.clone(), &Options { pooled: false, ..options })?)
+            }
         })
     }
 

@@ -13,7 +13,8 @@ use crate::fixtures::{TRAINED, Workplace, examples, job, run, small_recipe};
 #[cfg(feature = "cuda")]
 mod stand_in;
 
-const LINES: [&str; 3] = ["The child sees a dog.", "A woman eats.", "The two small children do not see that big house."];
+const LINES: [&str; 3] =
+    ["The child sees a dog.", "A woman eats.", "The two small children do not see that big house."];
 
 fn emulated(architecture: u32, precision: Precision) -> Device {
     Device::new(Gpu::emulated(Card::typical(architecture).unwrap(), precision).unwrap())
@@ -33,7 +34,9 @@ fn attention_kernels_match_their_definition() {
 fn replayed_steps_learn_what_the_cpu_does_and_never_wait() {
     let mut recipe = small_recipe();
     (recipe.model.layers, recipe.learning.clip_norm, recipe.learning.max_norm) = (1, 0.5, 1.0);
-    let steps: Vec<_> = (1..6).map(|step| examples(&[(3 + step, 9 - step), (step, 12), (7, 2 * step)], step as u64)).collect();
+    let steps: Vec<_> = (1..6)
+        .map(|step| examples(&[(3 + step, 9 - step), (step, 12), (7, 2 * step)], step as u64))
+        .collect();
     let train = |device: &Device| {
         let mut learner = Learner::new(&recipe, 40, device);
         let losses = steps.iter().map(|pairs| {
@@ -76,7 +79,8 @@ fn a_run_on_a_gpu_resumes_exactly_and_its_model_loads_without_one() {
     let place = Workplace::new();
     let train = |name, steps| {
         let mut job = job(&place.path(name), steps);
-        (job.recipe.model.layers, job.recipe.data.batch, job.recipe.run.valid_pairs) = (1, BatchSize::Sentences(3), 1);
+        (job.recipe.model.layers, job.recipe.data.batch, job.recipe.run.valid_pairs) =
+            (1, BatchSize::Sentences(3), 1);
         run(Job { device: Some(emulated(86, Precision::Bf16)), existing: Existing::Resume, ..job }).unwrap();
     };
     train("whole", 4);

@@ -26,7 +26,9 @@ fn workplace() -> Workplace {
 /// Runs `nmt` with one `ATUMPAN_STAND_IN_*` variable. Returns its log too.
 fn posing(place: &Workplace, (name, value): (&str, &str), arguments: &str) -> (Output, String) {
     let mut command = place.command(arguments);
-    command.env(format!("ATUMPAN_STAND_IN_{name}"), value).env("ATUMPAN_STAND_IN_REPORT", place.path("report"));
+    command
+        .env(format!("ATUMPAN_STAND_IN_{name}"), value)
+        .env("ATUMPAN_STAND_IN_REPORT", place.path("report"));
     let output = command.output().unwrap();
     let logged = String::from_utf8_lossy(&output.stderr).into();
     (output, logged)
@@ -38,7 +40,10 @@ fn on_card(place: &Workplace, architecture: u32, arguments: &str) -> (Vec<Value>
     assert!(output.status.success(), "sm_{architecture}: {logged}");
     let report = String::from_utf8(place.read("report")).unwrap();
     let counts = report.lines().flat_map(|line| line.split_once(' '));
-    (objects(&String::from_utf8_lossy(&output.stdout)), counts.map(|(name, count)| (name.into(), count.parse().unwrap())).collect())
+    (
+        objects(&String::from_utf8_lossy(&output.stdout)),
+        counts.map(|(name, count)| (name.into(), count.parse().unwrap())).collect(),
+    )
 }
 
 fn objects(printed: &str) -> Vec<Value> {
@@ -80,21 +85,33 @@ fn each_card_trains_and_decodes_with_graphs_as_the_cpu_does() {
 fn two_hundred_differing_batches_need_at_most_8_captures() {
     let place = workplace();
     // 200 pairs of 2 to 450 tokens, each a batch. Every recording but the validation's is the training's.
-    let pairs = (1..=200).map(|number: usize| format!("{}\t{number}\n", "x".repeat(1 + number.pow(4) / 3_600_000)));
+    let pairs =
+        (1..=200).map(|number: usize| format!("{}\t{number}\n", "x".repeat(1 + number.pow(4) / 3_600_000)));
     place.write("pairs.tsv", pairs.collect::<String>());
     place.write("valid.tsv", "x\t1\n");
-    place.write("toy.toml", TOY_RECIPE.replace("280", "258, max_length = 512").replace("sentences = 4", "sentences = 1"));
-    let (_, counts) =
-        on_card(&place, 90, "train --train pairs.tsv --valid valid.tsv --config toy.toml --out model --max-steps 200");
+    place.write(
+        "toy.toml",
+        TOY_RECIPE.replace("280", "258, max_length = 512").replace("sentences = 4", "sentences = 1"),
+    );
+    let (_, counts) = on_card(
+        &place,
+        90,
+        "train --train pairs.tsv --valid valid.tsv --config toy.toml --out model --max-steps 200",
+    );
     assert!((4..=8).contains(&(counts["captures"] - 1)) && counts["graph_launches"] > 380, "{counts:?}");
 }
 
 #[test]
 fn auto_passes_over_an_unusable_gpu_and_cuda_says_what_to_do() {
     let place = workplace();
-    for (fault, cause) in [(("CARD", "none"), "no CUDA device"), (("DRIVER", "9.0"), "update the NVIDIA driver")] {
+    for (fault, cause) in
+        [(("CARD", "none"), "no CUDA device"), (("DRIVER", "9.0"), "update the NVIDIA driver")]
+    {
         let (output, logged) = posing(&place, fault, "translate --model TRAINED --input input");
-        assert!(output.status.success() && logged.contains("on the CPU") && logged.contains(cause), "{logged}");
+        assert!(
+            output.status.success() && logged.contains("on the CPU") && logged.contains(cause),
+            "{logged}"
+        );
         let (output, logged) = posing(&place, fault, "translate --model TRAINED --input input --device cuda");
         assert!(output.status.code() == Some(1) && logged.contains(cause), "{logged}");
     }
@@ -103,7 +120,8 @@ fn auto_passes_over_an_unusable_gpu_and_cuda_says_what_to_do() {
         (("CARD", "sm_86"), "--preset small --gpu-memory-fraction 0.001", "--gpu-memory-fraction"),
         (("REJECT", "adam"), "", "rejects kernel adam"),
     ] {
-        let arguments = format!("train --train pairs.tsv --config toy.toml --out model --max-steps 1 {flags}");
+        let arguments =
+            format!("train --train pairs.tsv --config toy.toml --out model --max-steps 1 {flags}");
         let (output, logged) = posing(&place, fault, arguments.trim_end());
         assert!(output.status.code() == Some(1) && logged.contains(cause), "{logged}");
     }

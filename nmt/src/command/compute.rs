@@ -57,7 +57,12 @@ impl Compute {
             PrecisionChoice::F32 => Some(Precision::F32),
             PrecisionChoice::Bf16 => Some(Precision::Bf16),
         };
-        DeviceChoice { place: self.device.clone(), precision, gpu_memory_fraction: self.gpu_memory_fraction, unpooled: false }
+        DeviceChoice {
+            place: self.device.clone(),
+            precision,
+            gpu_memory_fraction: self.gpu_memory_fraction,
+            unpooled: false,
+        }
     }
 
     /// Starts the threads, and returns the device.

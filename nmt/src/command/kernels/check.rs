@@ -38,7 +38,9 @@ pub fn run(Arguments { filter, cases, compute }: Arguments) -> Result<ExitCode> 
     for (name, check) in checks {
         let outcome = check(cases).and(device.synchronize().map_err(|fault| fault.to_string()));
         failures += usize::from(outcome.is_err());
-        print(outcome.map_or_else(|cause| format!("FAILED  {name}: {cause}"), |()| format!("ok      {name}")))?;
+        print(
+            outcome.map_or_else(|cause| format!("FAILED  {name}: {cause}"), |()| format!("ok      {name}")),
+        )?;
     }
     log(format_args!("{failures} failed"));
     Ok(if failures == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })

@@ -12,8 +12,14 @@ use crate::compute::Compute;
 use crate::output::{log, print};
 
 /// `[tokens, inputs, outputs]` of linear maps in `small` and `medium`: attention, feed-forward and logits.
-const LINEAR_MAPS: [[usize; 3]; 6] =
-    [[2048, 256, 256], [2048, 256, 1024], [8192, 512, 512], [8192, 512, 2048], [8192, 2048, 512], [8192, 512, 8000]];
+const LINEAR_MAPS: [[usize; 3]; 6] = [
+    [2048, 256, 256],
+    [2048, 256, 1024],
+    [8192, 512, 512],
+    [8192, 512, 2048],
+    [8192, 2048, 512],
+    [8192, 512, 8000],
+];
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -34,7 +40,9 @@ pub fn run(arguments: Arguments) -> Result<()> {
     let choice = arguments.compute.choice();
     let device = arguments.compute.start()?;
     let Some(gpu) = Gpu::of(&device).filter(|_| !matches!(choice.place, Place::Emulator(_))) else {
-        return Err(Error::Invalid(format!("only a GPU can time kernels, and this is {device}; use --device cuda")));
+        return Err(Error::Invalid(format!(
+            "only a GPU can time kernels, and this is {device}; use --device cuda"
+        )));
     };
     log(format_args!("timing on {device}"));
     let shrunk = |size: [usize; 3]| size.map(|side| side.div_ceil(arguments.shrink.into()));
@@ -51,9 +59,11 @@ pub fn run(arguments: Arguments) -> Result<()> {
         let [x, weight, upstream] = [[tokens, inputs], [outputs, inputs], [tokens, outputs]]
             .map(|shape| Tensor::uniform(shape, -1.0, 1.0, &mut Rng::with_seed(1), &device));
         let work = (2e-9 * (tokens * inputs * outputs) as f64, "GFLOP");
-        for (name, a, b) in
-            [("forward", &x, &weight.t()), ("input_gradient", &upstream, &weight), ("weight_gradient", &upstream.t(), &x)]
-        {
+        for (name, a, b) in [
+            ("forward", &x, &weight.t()),
+            ("input_gradient", &upstream, &weight),
+            ("weight_gradient", &upstream.t(), &x),
+        ] {
             arguments.report(name, size, arguments.seconds(&device, &mut || drop(a.matmul(b)))?, work, "")?;
         }
     }
@@ -76,10 +86,19 @@ impl Arguments {
         })
     }
 
-    fn report(&self, name: &str, size: [usize; 3], seconds: f64, (work, unit): (f64, &str), lesson: &str) -> Result<()> {
+    fn report(
+        &self,
+        name: &str,
+        size: [usize; 3],
+        seconds: f64,
+        (work, unit): (f64, &str),
+        lesson: &str,
+    ) -> Result<()> {
         let (microseconds, rate) = (seconds * 1e6, work / seconds);
         if self.json {
-            return print(serde_json::json!({ "name": name, "size": size, "seconds": seconds, "rate": rate, "unit": unit }));
+            return print(
+                serde_json::json!({ "name": name, "size": size, "seconds": seconds, "rate": rate, "unit": unit }),
+            );
         }
         let size = format!("{size:?}");
         print(format!("{name:28} {size:19} {microseconds:9.1} µs {rate:9.1} {unit}/s  {lesson}").trim_end())
