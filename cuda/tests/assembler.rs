@@ -78,7 +78,10 @@ fn a_spill_and_an_unknown_instruction_are_found() {
     });
     let wrong = Program::build("wrong", Target::Sm61, 32, || emit("dance"));
     let found = faults(&[greedy, wrong], 61);
-    assert!(found.len() == 2 && found[0].starts_with("greedy spills") && found[1].contains("dance"), "{found:?}");
+    assert!(
+        found.len() == 2 && found[0].starts_with("greedy spills") && found[1].contains("dance"),
+        "{found:?}"
+    );
 }
 
 /// Assembles the programs as one module, and describes whatever is wrong with each.
@@ -100,7 +103,8 @@ fn assemble(programs: &[Program], architecture: u32) -> Result<String, String> {
     let (headers, entries): (Vec<_>, String) = parts.unzip();
     let header = headers.into_iter().max_by_key(|header| header.len()).unwrap();
 
-    let source = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("{}_{architecture}.ptx", programs[0].name));
+    let source =
+        Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("{}_{architecture}.ptx", programs[0].name));
     std::fs::write(&source, format!("{header}{entries}")).unwrap();
     let output = Command::new(env::var_os("ATUMPAN_PTXAS").expect("ATUMPAN_PTXAS is not set"))
         .args(["--verbose", "--warning-as-error", &format!("--gpu-name=sm_{architecture}"), "--output-file"])
@@ -121,7 +125,9 @@ fn fault(Program { name, threads, .. }: &Program, architecture: u32, log: &str) 
     let spilled = ["bytes stack frame", "bytes spill stores", "bytes spill loads"].map(number_before);
     println!("{name} on sm_{architecture}: {registers} registers");
     if spilled != [0; 3] {
-        return Some(format!("{name} spills on sm_{architecture}: {spilled:?} bytes of stack, stores and loads"));
+        return Some(format!(
+            "{name} spills on sm_{architecture}: {spilled:?} bytes of stack, stores and loads"
+        ));
     }
     (registers * threads > REGISTERS_OF_A_BLOCK)
         .then(|| format!("{name} has {threads} threads of {registers} registers on sm_{architecture}"))

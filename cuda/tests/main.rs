@@ -1,5 +1,7 @@
 //! The tests of the CUDA backend, in one program so that it is linked once.
 
+mod assembler;
+mod products;
 mod runtime;
 
 use atumpan_cuda::{Card, Gpu};

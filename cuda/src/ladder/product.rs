@@ -51,7 +51,8 @@ pub const LADDER: Ladder = Ladder {
 /// A block makes a tile of this side, with a thread for each element.
 const SIDE: u32 = WARP;
 
-const NAIVE: Simple = Simple { name: "product_1_naive", body: |product| dot_product(product, [lane(), warp()]) };
+const NAIVE: Simple =
+    Simple { name: "product_1_naive", body: |product| dot_product(product, [lane(), warp()]) };
 const COALESCED: Simple =
     Simple { name: "product_2_coalesced", body: |product| dot_product(product, [warp(), lane()]) };
 const SHARED_TILES: Simple = Simple { name: "product_3_shared_tiles", body: shared_tiles };

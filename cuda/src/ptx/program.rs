@@ -96,7 +96,8 @@ impl Program {
             body: text,
         }));
         body();
-        let Draft { resident_blocks, shared_bytes, parameters, registers, body, .. } = DRAFT.take().expect("it was set above");
+        let Draft { resident_blocks, shared_bytes, parameters, registers, body, .. } =
+            DRAFT.take().expect("it was set above");
 
         let (version, architecture) = (target.version(), target.architecture());
         let mut text = format!(".version {version}\n.target sm_{architecture}\n.address_size 64\n\n");
@@ -104,10 +105,8 @@ impl Program {
             text += &format!(".extern .shared .align 128 .b8 shared_memory[]; // {shared_bytes} bytes\n\n");
         }
         let (parameters, declarations): (Vec<_>, Vec<_>) = parameters.into_iter().unzip();
-        text += &format!(
-            ".visible .entry {name}(\n{}\n)\n.maxntid {threads}, 1, 1\n",
-            declarations.join(",\n")
-        );
+        text +=
+            &format!(".visible .entry {name}(\n{}\n)\n.maxntid {threads}, 1, 1\n", declarations.join(",\n"));
         if let Some(blocks) = resident_blocks {
             text += &format!(".minnctapersm {blocks}\n");
         }

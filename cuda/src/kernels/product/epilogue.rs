@@ -63,7 +63,8 @@ pub struct Destination {
 impl Destination {
     /// Declares the parameters. The output is `[matrices, rows, columns]`, and the block writes to one `matrix`.
     pub fn declare(matrix: Value<u32>) -> Self {
-        let (out, rows, columns) = (output::<f32>("out"), parameter::<u32>("rows"), parameter::<u32>("columns"));
+        let (out, rows, columns) =
+            (output::<f32>("out"), parameter::<u32>("rows"), parameter::<u32>("columns"));
         Self {
             out: out.at(matrix * rows * columns),
             rows,
@@ -98,7 +99,8 @@ impl Destination {
     fn store<const RUN: usize>(&self, sums: &Sums) {
         // The loads of four rows all come before their stores, so that they need not wait for each other.
         for (rows, values) in sums.rows.chunks(4).zip(sums.values.chunks(4)) {
-            let runs = || rows.iter().zip(values).flat_map(|(&row, values)| self.runs::<RUN>(sums, row, values));
+            let runs =
+                || rows.iter().zip(values).flat_map(|(&row, values)| self.runs::<RUN>(sums, row, values));
             when(self.accumulates.gt(0), || {
                 for (address, inside, run) in runs() {
                     let before = address.load_vector_if::<RUN>(inside, 0.0);

@@ -92,9 +92,11 @@ impl Kernel for FewRows {
 
         comment("add up the warps in their order");
         for_range(thread(), tile_size, self.threads(), |i| {
-            let sums = Sums::zeros([corner[0] + i / self.columns, corner[1] + i % self.columns], vec![0], vec![0]);
+            let sums =
+                Sums::zeros([corner[0] + i / self.columns, corner[1] + i % self.columns], vec![0], vec![0]);
             let first = partials.at(i);
-            (0..WARPS).for_each(|warp| sums.values[0][0].update(|sum| sum + first.at(warp * tile_size).load()));
+            (0..WARPS)
+                .for_each(|warp| sums.values[0][0].update(|sum| sum + first.at(warp * tile_size).load()));
             destination.write::<1>(&sums);
         });
     }

@@ -17,6 +17,7 @@ use self::epilogue::Epilogue;
 use self::operand::Operand;
 use crate::Gpu;
 use crate::kernels::Variants;
+use crate::kernels::elementwise::refuse_f64;
 use crate::ptx::Target;
 
 /// The most blocks along the last axis of a grid, which is the batch.
@@ -25,7 +26,7 @@ const MOST_MATRICES: usize = 65_535;
 /// `out = a·b`, or `out += a·b`, over the last two axes.
 pub fn matmul(gpu: &Gpu, a: &Tensor, b: &Tensor, accumulate: bool, out: &Tensor) {
     if out.dtype() == DType::F64 {
-        return gpu.fail("a GPU has no f64 matrix product; use the CPU for f64".into());
+        return refuse_f64(gpu, "matmul", out);
     }
     let epilogue = Epilogue { accumulate, ..Epilogue::NONE };
     if out.dtype() == DType::F32 && out.layout().is_contiguous() {
@@ -40,7 +41,14 @@ pub fn matmul(gpu: &Gpu, a: &Tensor, b: &Tensor, accumulate: bool, out: &Tensor)
 }
 
 /// `activation(x·weightᵀ + bias)`. A rounded weight is kept whether or not it is `reused`, for the backward pass.
-pub fn linear(gpu: &Gpu, x: &Tensor, weight: &Tensor, bias: Option<&Tensor>, activation: Activation, _reused: bool) -> Tensor {
+pub fn linear(
+    gpu: &Gpu,
+    x: &Tensor,
+    weight: &Tensor,
+    bias: Option<&Tensor>,
+    activation: Activation,
+    _reused: bool,
+) -> Tensor {
     let bias = bias.map(Tensor::contiguous);
     let epilogue = Epilogue { bias: bias.as_ref(), activation, accumulate: false };
     new_product(gpu, gpu.precision, x, weight, epilogue)
@@ -90,7 +98,9 @@ fn multiply(gpu: &Gpu, precision: Precision, a: &Tensor, b: &Tensor, epilogue: E
 fn with_one_batch_axis(x: &Tensor) -> Tensor {
     match x.shape() {
         [_, _, _] => x.clone(),
-        [batch @ .., rows, columns] if !batch.is_empty() => x.reshape([batch.iter().product(), *rows, *columns]),
+        [batch @ .., rows, columns] if !batch.is_empty() => {
+            x.reshape([batch.iter().product(), *rows, *columns])
+        }
         _ => x.unsqueeze(0),
     }
 }

@@ -13,7 +13,8 @@ use crate::kernels::{Kernel, Variants};
 use crate::ptx::*;
 
 /// The best comes first. Their stages take 96, 48 and 48 KiB.
-const TILES: [Tile; 3] = [Tile { side: 128, step: 64 }, Tile { side: 128, step: 32 }, Tile { side: 64, step: 64 }];
+const TILES: [Tile; 3] =
+    [Tile { side: 128, step: 64 }, Tile { side: 128, step: 32 }, Tile { side: 64, step: 64 }];
 const STAGES: u32 = 3;
 const THREADS: u32 = 4 * WARP;
 
@@ -26,7 +27,8 @@ type Fragment = [Value<u32>; 4];
 pub fn multiply(gpu: &Gpu, operands: [&Operand; 2], epilogue: Epilogue, out: &Tensor) {
     let (dtype, transposed) = (operands[0].stored.dtype(), operands.map(|operand| operand.transposed));
     let shared_bytes = |tile: &Tile| 2 * STAGES * tile.side * tile.step * dtype.size() as u32;
-    let tiles = TILES.into_iter().filter(|tile| RESIDENT_BLOCKS * shared_bytes(tile) <= gpu.card().shared_bytes);
+    let tiles =
+        TILES.into_iter().filter(|tile| RESIDENT_BLOCKS * shared_bytes(tile) <= gpu.card().shared_bytes);
     tiling::launch(gpu, tiles, |tile| TensorCores { dtype, tile, transposed }, operands, epilogue, out);
 }
 

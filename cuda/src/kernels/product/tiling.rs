@@ -108,7 +108,8 @@ impl<T: Scalar> Share<T> {
         let (in_band, height) = (block(0) - top * across, (down - top).min(BAND));
         let corner = [top + in_band % height, in_band / height].map(|index| index * tile.side);
 
-        let operands = [0, 1].map(|i| Source::declare(["a", "b"][i], transposed[i], corner[i], [sizes[i], end]));
+        let operands =
+            [0, 1].map(|i| Source::declare(["a", "b"][i], transposed[i], corner[i], [sizes[i], end]));
         Self { operands, corner, start, end, destination }
     }
 }
