@@ -1,7 +1,7 @@
 //! Lets the `cuda` feature build with no CUDA toolkit, and even with no driver.
 //!
-//! The linker only wants a `libcuda.so` that has the right names. So this makes one of empty functions, like the
-//! toolkit's own stub. The program loads the driver's `libcuda.so.1` when it starts.
+//! The linker only wants a `libcuda.so` that has the right names. So this makes one of empty functions, like
+//! the toolkit's own stub. The program loads the driver's `libcuda.so.1` when it starts.
 
 use std::collections::BTreeSet;
 use std::error::Error;

@@ -121,8 +121,8 @@ impl Gpu {
         lock(&self.queue).wait(address, bytes)
     }
 
-    /// What `make` makes of the view `x`, such as a bf16 copy. It is made again only after `x`'s buffer has been
-    /// written. A view has one such copy, so every call for it must make the same.
+    /// What `make` makes of the view `x`, such as a bf16 copy. It is made again only after `x`'s buffer has
+    /// been written. A view has one such copy, so every call for it must make the same.
     pub fn derived(&self, x: &Tensor, make: impl FnOnce() -> Tensor) -> Tensor {
         let source = self.allocation(x);
         let recorder = self.with_draft(|draft| draft.keep(source)).map(|()| thread::current().id());
@@ -134,7 +134,8 @@ impl Gpu {
             return old.copy.clone();
         }
         let copy = make();
-        // After a fault the copy was never written. And a buffer that held a view of itself would never be freed.
+        // After a fault the copy was never written. And a buffer that held a view of itself would never be
+        // freed.
         let is_sound = lock(&self.queue).fault.is_none() && !copy.shares_memory_with(x);
         if is_sound {
             lock(&source.derived).push(Derived { view: x.layout().clone(), copy: copy.clone(), recorder });

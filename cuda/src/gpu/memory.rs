@@ -1,7 +1,7 @@
 //! Where tensors get their memory. The driver's own allocator is slow, and waits for the card when it frees.
 //!
-//! A block can be reused as soon as the host drops it, even if queued kernels still read it: whatever writes it
-//! next is queued behind them.
+//! A block can be reused as soon as the host drops it, even if queued kernels still read it: whatever writes
+//! it next is queued behind them.
 
 use atumpan_tensor::{Error, Result};
 
@@ -106,8 +106,8 @@ impl Memory {
         let [size, reserved, limit] =
             [size, self.reserved, self.limit].map(|bytes| bytes as f64 / MIB as f64);
         Error::Device(format!(
-            "out of GPU memory: {size:.1} MiB more are needed, with {reserved:.1} of at most {limit:.1} MiB taken. \
-             Use smaller batches or a smaller model, or {remedy}"
+            "out of GPU memory: {size:.1} MiB more are needed, with {reserved:.1} of at most {limit:.1} MiB \
+             taken. Use smaller batches or a smaller model, or {remedy}"
         ))
     }
 }

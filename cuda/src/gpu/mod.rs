@@ -29,7 +29,8 @@ pub struct Options {
     pub precision: Option<Precision>,
     /// The most of the card's memory that tensors may take, above 0 and up to 1.
     pub memory_fraction: Option<f64>,
-    /// If not, each tensor is an allocation of its own. That is slow, but shows `compute-sanitizer` where it ends.
+    /// If not, each tensor is an allocation of its own. That is slow, but shows `compute-sanitizer` where it
+    /// ends.
     pub pooled: bool,
 }
 
@@ -74,7 +75,7 @@ impl Gpu {
         let refuse = |message| Err(Error::Device(message));
         let Some(target) = Target::for_architecture(*architecture) else {
             return refuse(format!(
-                "the {name} is sm_{architecture}, and the kernels need sm_61 (a GTX 10) or later: use --device cpu"
+                "the {name} is sm_{architecture}, and the kernels need sm_61 or later: use --device cpu"
             ));
         };
         let best = if target >= Target::Sm80 { Precision::Bf16 } else { Precision::F32 };

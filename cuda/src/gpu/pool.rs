@@ -89,14 +89,17 @@ mod tests {
         #![proptest_config(seeded(200))]
 
         #[test]
-        fn blocks_never_overlap_and_merge_into_their_chunks(steps in prop::collection::vec((1..40u64, 0..12usize), 0..60)) {
+        fn blocks_never_overlap_and_merge_into_their_chunks(
+            steps in prop::collection::vec((1..40u64, 0..12usize), 0..60),
+        ) {
             let chunks = [(0, 64), (64, 64), (128, 32)];
             let (mut pool, mut taken) = (Pool::default(), Vec::new());
             chunks.into_iter().for_each(|(address, size)| pool.add(address, size));
             for (size, victim) in steps {
                 if let Some(start) = pool.take(size, u64::MAX) {
-                    prop_assert!(chunks.iter().any(|&(chunk, length)| chunk <= start && start + size <= chunk + length));
-                    prop_assert!(taken.iter().all(|&(other, length)| other + length <= start || start + size <= other));
+                    let end = start + size;
+                    prop_assert!(chunks.iter().any(|&(at, length)| at <= start && end <= at + length));
+                    prop_assert!(taken.iter().all(|&(at, length)| at + length <= start || end <= at));
                     taken.push((start, size));
                 }
                 if victim < taken.len() {

@@ -1,5 +1,5 @@
-//! Turns a step into a CUDA graph. Its launches are first only noted, so that the driver's capture sees nothing
-//! but launches: no allocation, and no loading of a kernel.
+//! Turns a step into a CUDA graph. Its launches are first only noted, so that the driver's capture sees
+//! nothing but launches: no allocation, and no loading of a kernel.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -57,7 +57,8 @@ impl Draft {
         }
     }
 
-    /// Keeps a buffer alive, unless it is a temporary. Those go back to the arena, for later launches to reuse.
+    /// Keeps a buffer alive, unless it is a temporary. Those go back to the arena, for later launches to
+    /// reuse.
     pub fn keep(&mut self, buffer: &Arc<Allocation>) {
         if !buffer.temporary {
             self.buffers.entry(Arc::as_ptr(buffer).addr()).or_insert_with(|| (buffer.clone(), false));

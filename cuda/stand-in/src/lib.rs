@@ -1,8 +1,8 @@
 //! A stand-in for NVIDIA's `libcuda.so.1`, on the emulator, so that the real driver calls run without a GPU.
 //!
-//! It takes every liberty that the driver's documentation allows, and grants none. Above all, queued work is done
-//! only when the host waits for it. Each refusal is explained on standard error. `docs/cuda-runtime.md` lists the
-//! environment variables, and `cuda/stand-in/run` runs a command on it.
+//! It takes every liberty that the driver's documentation allows, and grants none. Above all, queued work is
+//! done only when the host waits for it. Each refusal is explained on standard error. `docs/cuda-runtime.md`
+//! lists the environment variables, and `cuda/stand-in/run` runs a command on it.
 #![allow(unsafe_code, reason = "it is a C library")]
 
 mod device;

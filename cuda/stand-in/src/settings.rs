@@ -1,4 +1,5 @@
-//! The machine that the environment asks for. The cards are listed here anew, so as to check the backend's list.
+//! The machine that the environment asks for. The cards are listed here anew, so as to check the backend's
+//! list.
 
 use std::sync::LazyLock;
 

@@ -1,7 +1,7 @@
 //! Streams and events. Work is done only when the host waits for it.
 //!
-//! Streams that nothing orders may run in any order. So at every second wait the other streams first run as far as
-//! they can, and at the rest only as far as they must.
+//! Streams that nothing orders may run in any order. So at every second wait the other streams first run as
+//! far as they can, and at the rest only as far as they must.
 
 use std::collections::VecDeque;
 use std::sync::Arc;

@@ -1,6 +1,7 @@
 //! What only the stand-in driver can show: `cuda/stand-in/run cargo test -p atumpan-cuda --features cuda`.
 //!
-//! A driver reads its environment once, and a fault ruins it for good, so each case runs in a process of its own.
+//! A driver reads its environment once, and a fault ruins it for good, so each case runs in a process of its
+//! own.
 
 use std::collections::HashMap;
 use std::process::Command;
@@ -11,8 +12,8 @@ use atumpan_tensor::replay::Replays;
 
 use super::*;
 
-/// Runs this test again, and there `case`, with these `ATUMPAN_STAND_IN_*` variables. Returns the driver's counts.
-/// In the process of another case of the same test, it returns `None`.
+/// Runs this test again, and there `case`, with these `ATUMPAN_STAND_IN_*` variables. Returns the driver's
+/// counts. In the process of another case of the same test, it returns `None`.
 fn posing(variables: &[(&str, &str)], case: impl FnOnce()) -> Option<HashMap<String, usize>> {
     const CASE: &str = "ATUMPAN_TEST_CASE";
     let (test, id) = (thread::current().name().unwrap().to_owned(), format!("{variables:?}"));

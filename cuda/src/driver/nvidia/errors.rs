@@ -22,8 +22,8 @@ fn advice(code: i32) -> Option<&'static str> {
         221 => "the driver's PTX compiler is missing: install libnvidia-ptxjitcompiler with the driver",
         223 => "the driver's PTX compiler is switched off: unset CUDA_DISABLE_PTX_JIT and CUDA_DISABLE_JIT",
         700 | 710 | 714..=719 => {
-            "a kernel faulted, and this process can no longer use the card: run it with --device emulator to see \
-             the thread and the PTX line"
+            "a kernel faulted, and this process can no longer use the card: run it with --device emulator \
+             to see the thread and the PTX line"
         }
         701 => "the kernel needs more registers than the card has for one block: use fewer threads",
         702 => "the display's watchdog stopped a long kernel: use smaller batches, or a card with no screen",
@@ -57,7 +57,7 @@ pub fn old_driver(version: i32, oldest: i32) -> Error {
 
 pub fn bad_ordinal(ordinal: usize, cards: usize) -> Error {
     Error::Device(format!(
-        "there is no CUDA device {ordinal}: the last is cuda:{}, among those that CUDA_VISIBLE_DEVICES allows",
+        "there is no CUDA device {ordinal}: the last is cuda:{}, of those in CUDA_VISIBLE_DEVICES",
         cards - 1
     ))
 }

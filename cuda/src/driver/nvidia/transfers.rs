@@ -10,8 +10,9 @@ const DOWNLOAD_BYTES: usize = 4 << 20;
 
 /// Uploads that cross the bus while kernels run.
 ///
-/// Their tensor may lie where queued kernels still read an older one. So the bytes go from a ring of pinned memory to
-/// its twin on the card, in a stream of their own, and only the short last hop waits its turn among the kernels.
+/// Their tensor may lie where queued kernels still read an older one. So the bytes go from a ring of pinned
+/// memory to its twin on the card, in a stream of their own, and only the short last hop waits its turn among
+/// the kernels.
 pub struct Uploads {
     pub stream: Stream,
     pinned: Pinned,
@@ -37,7 +38,8 @@ impl Uploads {
         })
     }
 
-    /// Queues a copy in order with the work of `main`. If that is not `busy` with kernels, one hop is quicker.
+    /// Queues a copy in order with the work of `main`. If that is not `busy` with kernels, one hop is
+    /// quicker.
     pub fn send(&mut self, bytes: &[u8], address: u64, main: &Stream, busy: bool) -> Result<(), Failure> {
         for (piece, to) in bytes.chunks(SEGMENT_BYTES).zip((address..).step_by(SEGMENT_BYTES)) {
             let start = self.make_room(piece.len(), main)?;

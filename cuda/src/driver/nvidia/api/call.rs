@@ -1,7 +1,8 @@
 //! Calls a function of the driver, and reads its status as a number.
 //!
-//! `cust` declares that they return an enum of the codes that CUDA 11.4 had. A newer driver has more, and holding
-//! one of those in that enum would be undefined behaviour. So each is called as what it is: a function to `int`.
+//! `cust` declares that they return an enum of the codes that CUDA 11.4 had. A newer driver has more, and
+//! holding one of those in that enum would be undefined behaviour. So each is called as what it is: a
+//! function to `int`.
 
 use std::ffi::{CStr, c_char};
 
@@ -21,7 +22,8 @@ macro_rules! call {
     (@inferred $argument:expr) => { _ };
     ($function:ident($($argument:expr),* $(,)?)) => {{
         let declared: unsafe extern "C" fn($(call!(@inferred $argument)),*) -> _ = cust::sys::$function;
-        super::call::check(stringify!($function), super::call::Declared::returning_int(declared)($($argument),*))
+        let actual = super::call::Declared::returning_int(declared);
+        super::call::check(stringify!($function), actual($($argument),*))
     }};
 }
 
@@ -34,8 +36,8 @@ pub trait Declared: Sized {
     type Actual;
 
     fn returning_int(self) -> Self::Actual {
-        // SAFETY: both are function pointers. The read is volatile so that the optimiser cannot trace the call back
-        // to the declaration, and assume again that the code is one of the enum's.
+        // SAFETY: both are function pointers. The read is volatile so that the optimiser cannot trace the
+        // call back to the declaration, and assume again that the code is one of the enum's.
         unsafe { (&raw const self).cast::<Self::Actual>().read_volatile() }
     }
 }

@@ -104,7 +104,8 @@ unsafe impl<T: Copy> Send for Owned<T> {}
 
 impl<T: Copy> Drop for Owned<T> {
     fn drop(&mut self) {
-        // SAFETY: nothing else holds the handle. This fails only in a context that a fault has already ruined.
+        // SAFETY: nothing else holds the handle. This fails only in a context that a fault has already
+        // ruined.
         _ = self.context.enter().and_then(|()| unsafe { (self.destroy)(self.raw) });
     }
 }
@@ -135,7 +136,8 @@ impl Function {
         // An option that is a number takes the place of a pointer.
         let mut values: [*mut c_void; 2] = [log.as_mut_ptr().cast(), without_provenance_mut(log.len())];
         let (mut module, mut raw) = (null_mut(), null_mut());
-        // SAFETY: both strings end in a zero, there are two options, and the driver is told the length of the log.
+        // SAFETY: both strings end in a zero, there are two options, and the driver is told the length of the
+        // log.
         let mut load = || unsafe {
             call!(cuModuleLoadDataEx(
                 &mut module,

@@ -36,7 +36,8 @@ pub struct Pinned {
 impl Pinned {
     pub fn new(context: &Arc<Context>, len: usize) -> Result<Self> {
         let mut start = null_mut();
-        // SAFETY: it gives `len` bytes, which only their owner frees. They are zeroed so that any may be read.
+        // SAFETY: it gives `len` bytes, which only their owner frees. They are zeroed so that any may be
+        // read.
         unsafe {
             call!(cuMemAllocHost_v2(&mut start, len))?;
             start.cast::<u8>().write_bytes(0, len);
@@ -45,7 +46,8 @@ impl Pinned {
     }
 
     pub fn write(&mut self, offset: usize, bytes: &[u8]) {
-        // SAFETY: `pointer` checks the range. The card may be reading other parts, so no slice of the whole is made.
+        // SAFETY: `pointer` checks the range. The card may be reading other parts, so no slice of the whole
+        // is made.
         unsafe {
             self.pointer(offset..offset + bytes.len()).cast::<u8>().copy_from(bytes.as_ptr(), bytes.len())
         }

@@ -69,7 +69,8 @@ impl Stream {
         let mut pointers: Vec<*mut c_void> =
             arguments.iter().map(|bits| from_ref(bits).cast_mut().cast()).collect();
         let Function { raw, threads, shared_bytes, .. } = *function;
-        // SAFETY: `Gpu` has checked the arguments against the program, and the driver copies them before it returns.
+        // SAFETY: `Gpu` has checked the arguments against the program, and the driver copies them before it
+        // returns.
         unsafe {
             call!(cuLaunchKernel(
                 raw,
