@@ -19,8 +19,10 @@ fn advice(code: i32) -> Option<&'static str> {
         NO_DEVICE => {
             "no CUDA device was found: check nvidia-smi and CUDA_VISIBLE_DEVICES, or use --device cpu"
         }
+        209 | 218 => "update the NVIDIA driver, or mend the PTX if the kernel is your own",
         221 => "the driver's PTX compiler is missing: install libnvidia-ptxjitcompiler with the driver",
         223 => "the driver's PTX compiler is switched off: unset CUDA_DISABLE_PTX_JIT and CUDA_DISABLE_JIT",
+        500 => "give the program the name of its `.entry`",
         700 | 710 | 714..=719 => {
             "a kernel faulted, and this process can no longer use the card: run it with --device emulator \
              to see the thread and the PTX line"
@@ -68,20 +70,9 @@ pub fn launch_failed(name: &str, failure: Failure) -> Error {
 
 pub fn rejected(program: &Program, driver_version: i32, failure: Failure, log: &str) -> Error {
     let Program { name, text, .. } = program;
-    let cause = match failure.code {
-        209 | 218 | 500 => {
-            let (code, function) = (failure.code, failure.function);
-            format!(
-                "{UPDATE}, or mend the text, which `nmt kernels ptx {name}` prints ({function} returned {code})"
-            )
-        }
-        // A failure that is not the compiler's has no log, and says nothing about this kernel's text.
-        code if code != 222 && log.is_empty() => return launch_failed(name, failure),
-        _ => describe(failure),
-    };
     let directive = |key| text.lines().find_map(|line| line.trim().strip_prefix(key)).unwrap_or("?").trim();
-    let (version, target, driver) = (directive(".version"), directive(".target"), release(driver_version));
-    Error::Device(format!(
-        "the driver for CUDA {driver} rejects kernel {name}, which is PTX {version} for {target}: {cause}\n{log}"
-    ))
+    let (version, target) = (directive(".version"), directive(".target"));
+    let (driver, cause) = (release(driver_version), describe(failure));
+    let kernel = format!("kernel {name}, which is PTX {version} for {target}");
+    Error::Device(format!("the driver for CUDA {driver} rejects {kernel}: {cause}\n{log}").trim_end().into())
 }
