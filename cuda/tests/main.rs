@@ -1,8 +1,11 @@
 //! The tests of the CUDA backend, in one program so that it is linked once.
 
 mod assembler;
+mod numbers;
 mod products;
+mod rows;
 mod runtime;
+mod suite;
 
 use atumpan_cuda::{Card, Gpu};
 use atumpan_tensor::{Device, Precision};
