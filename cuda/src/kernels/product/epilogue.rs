@@ -51,6 +51,7 @@ impl Sums {
 /// nothing, and save a variant for each.
 pub struct Destination {
     out: Pointer<f32>,
+    matrix: Value<u32>,
     pub rows: Value<u32>,
     pub columns: Value<u32>,
     bias: Pointer<f32>,
@@ -66,7 +67,8 @@ impl Destination {
         let (out, rows, columns) =
             (output::<f32>("out"), parameter::<u32>("rows"), parameter::<u32>("columns"));
         Self {
-            out: out.at(matrix * rows * columns),
+            out,
+            matrix,
             rows,
             columns,
             bias: input("bias"),
@@ -119,7 +121,7 @@ impl Destination {
         values: &[Variable<f32>],
     ) -> impl Iterator<Item = (Pointer<f32>, Value<bool>, [Variable<f32>; RUN])> {
         let (row, first_column) = (sums.corner[0] + row, sums.corner[1]);
-        let first = self.out.at(row.mul_add(self.columns, first_column));
+        let first = self.out.at(self.matrix.mul_add(self.rows, row).mul_add(self.columns, first_column));
         // A row outside the output has no columns.
         let columns = row.lt(self.rows).select(self.columns, 0u32);
         let runs = sums.columns.iter().step_by(RUN).zip(values.as_chunks().0);

@@ -84,7 +84,9 @@ fn padded(x: &Tensor, dtype: DType) -> Tensor {
 
 /// The part of an operand that a block reads.
 pub struct Source<T> {
-    matrix: Pointer<T>,
+    batch: Pointer<T>,
+    /// Where the block's matrix starts. An index takes one register, where a pointer would take two.
+    matrix: Value<u32>,
     line_stride: Value<u32>,
     pub transposed: bool,
     /// Where the block's tile starts along the outer axis.
@@ -99,7 +101,7 @@ impl<T: Scalar> Source<T> {
         let batch = input::<T>(name);
         let [matrix_stride, line_stride] =
             ["matrix", "line"].map(|axis| parameter::<u32>(&format!("{name}_{axis}_stride")));
-        Self { matrix: batch.at(block(2) * matrix_stride), line_stride, transposed, first, ends }
+        Self { batch, matrix: block(2) * matrix_stride, line_stride, transposed, first, ends }
     }
 
     /// Turns `[outer, depth]` into `[line, position]`.
@@ -112,6 +114,7 @@ impl<T: Scalar> Source<T> {
         let ([first_line, first_position], [lines, length]) =
             (self.as_stored([self.first, k]), self.as_stored(self.ends));
         let (line, position) = (first_line + line, first_position + position);
-        (self.matrix.at(line.mul_add(self.line_stride, position)), line.lt(lines) & position.lt(length))
+        let index = line.mul_add(self.line_stride, self.matrix + position);
+        (self.batch.at(index), line.lt(lines) & position.lt(length))
     }
 }

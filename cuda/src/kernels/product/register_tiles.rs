@@ -38,7 +38,8 @@ impl Kernel for RegisterTiles {
     }
 
     fn body(&self) {
-        resident_blocks(RESIDENT_BLOCKS);
+        // Single loads have more bounds to keep than the registers of two blocks can take.
+        resident_blocks(if self.vectors { RESIDENT_BLOCKS } else { 1 });
         let Tile { side, step } = self.tile;
         let Share { operands, corner, start, end, destination } = Share::declare(self.tile, self.transposed);
         let place = [thread() / 16 * 4, thread() % 16 * 4];

@@ -27,8 +27,9 @@ type Fragment = [Value<u32>; 4];
 pub fn multiply(gpu: &Gpu, operands: [&Operand; 2], epilogue: Epilogue, out: &Tensor) {
     let (dtype, transposed) = (operands[0].stored.dtype(), operands.map(|operand| operand.transposed));
     let shared_bytes = |tile: &Tile| 2 * STAGES * tile.side * tile.step * dtype.size() as u32;
-    let tiles =
-        TILES.into_iter().filter(|tile| RESIDENT_BLOCKS * shared_bytes(tile) <= gpu.card().shared_bytes);
+    let fits = |tile: &Tile| RESIDENT_BLOCKS * shared_bytes(tile) <= gpu.card().shared_bytes;
+    let [larger @ .., smallest] = TILES;
+    let tiles = larger.into_iter().filter(fits).chain([smallest]);
     tiling::launch(gpu, tiles, |tile| TensorCores { dtype, tile, transposed }, operands, epilogue, out);
 }
 

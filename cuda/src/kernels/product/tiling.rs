@@ -66,7 +66,7 @@ pub fn launch<K: Kernel>(
     let ([batch, rows, columns], depth) = (out.dims(), a.depth().min(b.depth()));
     let plans = tiles.into_iter().map(|tile| Plan::new(gpu.card(), tile, out.dims(), depth));
     let plan = plans.reduce(|best, next| if best.is_efficient { best } else { next });
-    let Plan { tile, tiles, splits, split_depth, .. } = plan.expect("the smallest tile fits every card");
+    let Plan { tile, tiles, splits, split_depth, .. } = plan.expect("there is at least one tile");
 
     let run = |epilogue: Epilogue, out: &Tensor| {
         let depths = arguments![depth, split_depth];
