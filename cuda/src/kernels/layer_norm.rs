@@ -124,7 +124,7 @@ impl Kernel for Forward {
         let ([x, gain, bias], out) = (["x", "gain", "bias"].map(input::<f32>), output::<f32>("out"));
         let ([rows, width], epsilon) = (["rows", "width"].map(parameter::<u32>), parameter::<f32>("epsilon"));
 
-        let row = thread_in_grid() / WARP;
+        let row = block(0) * WARPS + warp();
         return_if(row.ge(rows));
         let (columns, start) = (Columns::new(self.held, width), row * width);
         let [x, gain, bias] = [x.at(start), gain, bias].map(|row| columns.load(row));
@@ -154,7 +154,7 @@ impl Kernel for Backward {
 
         let columns = Columns::new(self.held, width);
         let [d_gain, d_bias] = [(); 2].map(|()| Vec::from_iter((0..self.held).map(|_| variable::<f32>(0.0))));
-        for_range(thread_in_grid() / WARP, rows, blocks(0) * WARPS, |row| {
+        for_range(block(0) * WARPS + warp(), rows, blocks(0) * WARPS, |row| {
             let start = row * width;
             let [upstream, x, gain] = [upstream.at(start), x.at(start), gain].map(|row| columns.load(row));
             let ((n, scale), g) = (columns.normalize(&x, epsilon), zip_with(&upstream, &gain, |a, b| a * b));
