@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use atumpan_cuda::{Gpu, kernels};
 use atumpan_tensor::fused::{AttentionPattern, FusedKernels, Span};
+use atumpan_tensor::replay::Replays;
 use atumpan_tensor::testing::{assert_close, assert_hold, exact_in, size};
 use atumpan_tensor::{DType, Device, Precision, Rng, Tensor, properties};
 use proptest::prelude::*;
@@ -12,6 +13,9 @@ use crate::{devices, emulated};
 
 /// Rounding to bf16 changes a number by at most this share of it.
 const BF16_ROUNDING: f64 = 1.0 / 256.0;
+
+/// Each input's place, and whether its rows are queries (0) or keys (1).
+const SIDES: [(usize, usize); 4] = [(0, 0), (1, 1), (2, 1), (3, 0)];
 
 /// How the inputs lie in memory.
 #[derive(Clone, Copy, Debug)]
@@ -99,7 +103,7 @@ impl Case {
     /// The inputs as views on `device`, with NaN wherever no result may depend on them.
     fn upload(&self, inputs: &[Tensor; 4], device: &Device) -> [Tensor; 4] {
         let pairs = self.pairs();
-        [(0, 0), (1, 1), (2, 1), (3, 0)].map(|(input, side)| {
+        SIDES.map(|(input, side)| {
             let [rows, width] = inputs[input].dims();
             let shape = match self.view {
                 View::Margin(margin) => [rows, width + 2 * margin],
@@ -118,11 +122,15 @@ impl Case {
     }
 
     /// The output and, unless keys are listed, the gradients of queries, keys and values.
-    fn results(&self, [q, k, v, upstream]: &[Tensor; 4]) -> Vec<Tensor> {
-        let (kernels, pattern) = (fused(q.device()), self.pattern(q.device()));
-        let mut results = vec![kernels.attention([q, k, v], self.heads, &pattern)];
+    fn results(&self, inputs: &[Tensor; 4]) -> Vec<Tensor> {
+        self.results_for(inputs, &self.pattern(inputs[0].device()))
+    }
+
+    fn results_for(&self, [q, k, v, upstream]: &[Tensor; 4], pattern: &AttentionPattern) -> Vec<Tensor> {
+        let kernels = fused(q.device());
+        let mut results = vec![kernels.attention([q, k, v], self.heads, pattern)];
         if !self.listed {
-            results.extend(kernels.attention_backward(upstream, [q, k, v], self.heads, &pattern));
+            results.extend(kernels.attention_backward(upstream, [q, k, v], self.heads, pattern));
         }
         results
     }
@@ -223,8 +231,11 @@ fn scores_far_beyond_the_range_of_exp_work() {
     let [_, _, v, upstream] = case.inputs();
     let inputs = [q, column((0..70).map(|i| 2.0 * i as f32).collect()), v, upstream];
     let results = case.results(&case.upload(&inputs, &emulated(61, Precision::F32)));
-    for i in [0, 2, 3] {
-        assert_close(&results[i], &case.results(&inputs)[i], 1e-3);
+    // The terms of a query's gradient hold keys up to 138, which cancel.
+    for ((found, wanted), tolerance) in
+        results.iter().zip(case.results(&inputs)).zip([1e-4, 138e-4, 1e-4, 1e-4])
+    {
+        assert_close(found, &wanted, tolerance);
     }
 }
 
@@ -234,7 +245,7 @@ fn rows_that_nothing_sees_may_be_unwritten() {
         for last_gap in [2, 9] {
             let case = Case::new(&[[4, 3, 5], [9, 0, 0], [2, 5, last_gap]], 16);
             let (inputs, pairs) = (case.inputs(), case.pairs());
-            let sparse = [(0, 0), (1, 1), (2, 1), (3, 0)].map(|(input, side)| {
+            let sparse = SIDES.map(|(input, side)| {
                 let x = inputs[input].to_device(&device).unwrap();
                 let sparse = Tensor::empty(x.shape(), DType::F32, &device);
                 pairs.iter().for_each(|pair| sparse.at(0, pair[side]).assign(&x.at(0, pair[side])));
@@ -273,6 +284,30 @@ fn other_sentences_do_not_change_how_one_is_rounded() {
     let inputs = beside.upload(&beside.inputs(), &device);
     let alone = Case::new(&[[45, 45, 0]], 32).results(&inputs.each_ref().map(|x| x.slice(0, 19..64)));
     assert_close(&beside.results(&inputs)[0].slice(0, 19..64), &alone[0], 1e-5);
+}
+
+#[test]
+fn a_recording_serves_other_sentences() {
+    let (device, mut replays) = (emulated(80, Precision::Bf16), Replays::default());
+    let inputs = Case::new(&[[40, 40, 0]], 16).inputs().map(|x| x.to_device(&device).unwrap());
+    let (outputs, mut calls) = (inputs.each_ref().map(Tensor::zeros_like), 0);
+    for (first, causal) in [(40, false), (3, false), (33, true), (17, false)] {
+        let case = Case { causal, ..Case::new(&[[first, first, 0], [40 - first, 40 - first, 0]], 16) };
+        let pattern = case.pattern(&device);
+        let tables = vec![pattern.keys_of_queries(&device).clone(), pattern.queries_of_keys(&device).clone()];
+        replays.run(&device, tables, || {
+            outputs
+                .iter()
+                .zip(case.results_for(&inputs, &pattern))
+                .for_each(|(out, result)| out.assign(&result));
+            calls += 1;
+        });
+        outputs
+            .iter()
+            .zip(case.results(&inputs))
+            .for_each(|(found, wanted)| assert_close(found, &wanted, 0.0));
+    }
+    assert_eq!(calls, 2, "the last two batches are replayed");
 }
 
 #[test]
