@@ -3,6 +3,7 @@
 mod backend;
 mod driver;
 mod gpu;
+pub mod harness;
 pub mod kernels;
 pub mod ladder;
 pub mod ptx;

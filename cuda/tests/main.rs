@@ -1,6 +1,7 @@
 //! The tests of the CUDA backend, in one program so that it is linked once.
 
 mod assembler;
+mod planted_faults;
 mod products;
 mod runtime;
 

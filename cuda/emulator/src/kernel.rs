@@ -71,6 +71,7 @@ pub(crate) struct Program {
     pub name: String,
     /// The whole module, for messages.
     pub ptx: Arc<str>,
+    pub parameter_types: Vec<String>,
     pub parameter_sizes: Vec<usize>,
     pub most_threads: Option<u32>,
     pub required_block: Option<[u32; 3]>,
@@ -122,6 +123,11 @@ impl Kernel {
     /// The name after `.entry`.
     pub fn name(&self) -> &str {
         &self.program.name
+    }
+
+    /// The type of each parameter, such as `u64`.
+    pub fn parameter_types(&self) -> &[String] {
+        &self.program.parameter_types
     }
 
     /// The size of each parameter, in bytes.

@@ -141,6 +141,7 @@ impl<'a> Parser<'a> {
     fn parameters(&mut self, symbols: &mut Symbols<'a>) -> Parsed {
         loop {
             self.tokens.expect(".param")?;
+            symbols.program.parameter_types.push(self.tokens.peek().trim_start_matches('.').into());
             let bytes = self.type_name()?.bytes();
             // Hints such as `.ptr .global .align 16`.
             while self.tokens.peek().starts_with('.') {
