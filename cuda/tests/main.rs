@@ -3,6 +3,7 @@
 mod assembler;
 mod attention;
 mod numbers;
+mod planted_faults;
 mod products;
 mod rows;
 mod runtime;
