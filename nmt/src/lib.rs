@@ -12,6 +12,7 @@
 
 pub mod demo;
 pub mod device;
+pub mod download;
 mod error;
 pub mod files;
 pub mod folder;
