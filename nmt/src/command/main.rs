@@ -5,6 +5,7 @@ mod demo;
 mod kernels;
 mod output;
 mod progress;
+mod reading;
 mod score;
 mod train;
 mod translate;

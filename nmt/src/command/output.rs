@@ -5,8 +5,13 @@ use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use atumpan_nmt::files::Replacement;
+use atumpan_nmt::files::{Replacement, abandon_replacements};
+use atumpan_nmt::text::STANDARD_STREAM;
 use atumpan_nmt::{Error, Result};
+use same_file::Handle;
+
+/// What shells report for a program that Ctrl-C ended.
+pub const INTERRUPTED: u8 = 130;
 
 /// Writes a line to standard error. If nobody is listening, the work goes on.
 pub fn log(line: impl Display) {
@@ -16,6 +21,15 @@ pub fn log(line: impl Display) {
 /// Writes a line to standard output.
 pub fn print(line: impl Display) -> Result<()> {
     Output::Standard.write(&format!("{line}\n"))
+}
+
+/// Makes Ctrl-C remove unfinished files before it ends the program. Training has a handler of its own.
+pub fn tidy_up_on_signal() {
+    // Without a handler the work is still safe: only a hidden file is left, which the next run reuses.
+    let _ = ctrlc::set_handler(|| {
+        abandon_replacements();
+        std::process::exit(INTERRUPTED.into());
+    });
 }
 
 /// A destination for results.
@@ -28,9 +42,21 @@ pub enum Output {
 }
 
 impl Output {
-    pub fn open(path: Option<&Path>) -> Result<Self> {
+    /// Opens `path`, or standard output, unless that is one of `inputs`.
+    pub fn sparing(inputs: &[PathBuf], path: Option<&Path>) -> Result<Self> {
+        let path = path.filter(|&path| path != STANDARD_STREAM);
+        let standard = regular(Handle::stdout());
+        let named = path.and_then(identity);
+        if let Some(written) = if path.is_some() { &named } else { &standard }
+            && inputs.iter().filter_map(|input| identity(input)).any(|read| read == *written)
+        {
+            let name = path.unwrap_or(Path::new("standard output"));
+            return Err(Error::file(name, "this is the input file; write the result to another"));
+        }
         match path {
             None => Ok(Self::Standard),
+            // As with `--output /dev/stdout >> log`, where replacing the file would lose what it holds.
+            Some(_) if named.is_some() && named == standard => Ok(Self::Standard),
             Some(path) if path.exists() && !path.is_file() => {
                 Ok(Self::Stream(path.into(), File::create(path).map_err(|cause| Error::file(path, cause))?))
             }
@@ -39,13 +65,13 @@ impl Output {
     }
 
     /// A reader that has gone, as `head` does, ends the program quietly.
-    pub fn write(&mut self, text: &str) -> Result<()> {
+    pub fn write(&mut self, bytes: &(impl AsRef<[u8]> + ?Sized)) -> Result<()> {
         let (path, writer): (&Path, &mut dyn Write) = match self {
             Self::Standard => (Path::new("standard output"), &mut io::stdout()),
             Self::Stream(path, file) => (path, file),
             Self::File(path, replacement) => (path, replacement),
         };
-        match writer.write_all(text.as_bytes()) {
+        match writer.write_all(bytes.as_ref()) {
             Err(cause) if cause.kind() == io::ErrorKind::BrokenPipe => std::process::exit(0),
             result => result.map_err(|cause| Error::file(path, cause)),
         }
@@ -54,4 +80,18 @@ impl Output {
     pub fn finish(self) -> Result<()> {
         if let Self::File(_, replacement) = self { replacement.commit() } else { Ok(()) }
     }
+}
+
+/// What tells a file from all others, whatever link or redirection leads to it.
+fn identity(path: &Path) -> Option<Handle> {
+    match path == STANDARD_STREAM {
+        true => regular(Handle::stdin()),
+        // Opening a named pipe would wait for its other end.
+        false => path.is_file().then(|| Handle::from_path(path).ok())?,
+    }
+}
+
+/// A terminal is both input and output, and comes to no harm by it.
+fn regular(handle: io::Result<Handle>) -> Option<Handle> {
+    handle.ok().filter(|handle| handle.as_file().metadata().is_ok_and(|about| about.is_file()))
 }

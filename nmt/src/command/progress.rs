@@ -8,10 +8,8 @@ use atumpan_nmt::train::{Event, Job, Stop, Summary, Validation};
 use atumpan_nmt::{Error, Result};
 use indicatif::{ProgressBar, ProgressStyle};
 
-use crate::output::log;
+use crate::output::{INTERRUPTED, log};
 
-/// What shells report for a program that Ctrl-C ended.
-const INTERRUPTED: u8 = 130;
 /// Where there is no terminal to draw a bar on, progress is logged this often.
 const LOG_EVERY: Duration = Duration::from_secs(30);
 const BAR_LENGTH: u64 = 1000;

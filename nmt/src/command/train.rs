@@ -4,30 +4,24 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Instant;
 
+use atumpan_nmt::Result;
 use atumpan_nmt::model::Preset;
-use atumpan_nmt::text::{Corpus, Pair};
 use atumpan_nmt::train::{BatchSize, Existing, Job, Recipe, recipe_in};
-use atumpan_nmt::{Error, Result};
 use clap::ArgAction;
 
 use crate::compute::Compute;
-use crate::output::{log, print};
+use crate::output::print;
 use crate::progress::{exit_code, run_job};
+use crate::reading::Reading;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// A TSV file of pairs, or a source file and a target file with matching lines
+    /// A TSV, CSV or JSON Lines file of pairs, or a source file and a target file with matching lines
     #[arg(long, required = true, num_args = 1..=2, action = ArgAction::Set, value_names = ["FILE", "TARGET_FILE"])]
     train: Vec<PathBuf>,
     /// Pairs to validate on [default: some are held out from training]
     #[arg(long, num_args = 1..=2, action = ArgAction::Set, value_names = ["FILE", "TARGET_FILE"])]
     valid: Vec<PathBuf>,
-    /// The columns of a TSV file to use, by name or by number from 1
-    #[arg(long, value_name = "SOURCE,TARGET", value_parser = two_columns)]
-    columns: Option<[String; 2]>,
-    /// Swap source and target
-    #[arg(long)]
-    reverse: bool,
     /// The model folder to write
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
@@ -65,14 +59,17 @@ pub struct Arguments {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
+    reading: Reading,
+    #[command(flatten)]
     compute: Compute,
 }
 
 pub fn run(arguments: Arguments) -> Result<ExitCode> {
     let started = Instant::now();
     let (device, recipe) = (arguments.compute.start()?, arguments.recipe()?);
-    let train = arguments.read(&arguments.train)?;
-    let valid = (!arguments.valid.is_empty()).then(|| arguments.read(&arguments.valid)).transpose()?;
+    let train = arguments.reading.pairs(&arguments.train)?;
+    let valid =
+        (!arguments.valid.is_empty()).then(|| arguments.reading.pairs(&arguments.valid)).transpose()?;
     let existing = match (arguments.resume, arguments.overwrite) {
         (true, _) => Existing::Resume,
         (_, true) => Existing::Overwrite,
@@ -114,18 +111,4 @@ impl Arguments {
         }
         recipe.check().map(|()| recipe)
     }
-
-    fn read(&self, paths: &[PathBuf]) -> Result<Vec<Pair>> {
-        let Corpus { mut pairs, notes } = Corpus::read(paths, self.columns.as_ref())?;
-        notes.iter().for_each(log);
-        if self.reverse {
-            pairs.iter_mut().for_each(|pair| std::mem::swap(&mut pair.source, &mut pair.target));
-        }
-        Ok(pairs)
-    }
-}
-
-fn two_columns(text: &str) -> Result<[String; 2]> {
-    let columns: Vec<_> = text.split(',').map(|column| column.trim().to_string()).collect();
-    columns.try_into().map_err(|_| Error::Invalid("give two columns with a comma between them".into()))
 }

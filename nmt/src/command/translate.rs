@@ -1,17 +1,16 @@
 //! `nmt translate`.
 
-use std::fs;
 use std::path::PathBuf;
 use std::sync::mpsc::{Receiver, sync_channel};
 use std::time::Duration;
 
-use atumpan_nmt::folder::Weights;
-use atumpan_nmt::text::Lines;
+use atumpan_nmt::folder::{Folder, Weights};
+use atumpan_nmt::text::{Lines, STANDARD_STREAM};
 use atumpan_nmt::{Decoding, Error, Result, Translation, Translator};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::compute::Compute;
-use crate::output::Output;
+use crate::output::{Output, tidy_up_on_signal};
 
 /// The most lines that are read ahead, so that they can be sorted into batches of like length.
 const READ_AHEAD_LINES: usize = 2048;
@@ -57,19 +56,16 @@ pub fn run(arguments: Arguments) -> Result<()> {
     let beam = arguments.beam.unwrap_or(Decoding::default().beam.max(n_best));
     let decoding = Decoding { beam, n_best, length_penalty, batch_size };
     decoding.check()?;
+    tidy_up_on_signal();
     let translator = Translator::load_on(&arguments.model, arguments.weights, &arguments.compute.start()?)?;
-    if let (Some(input), Some(output)) = (&input, &output)
-        && fs::canonicalize(input)
-            .is_ok_and(|input| fs::canonicalize(output).is_ok_and(|output| input == output))
-    {
-        return Err(Error::file(output, "this is the input file; write the translations to another"));
-    }
+    let input = input.unwrap_or(STANDARD_STREAM.into());
+    let inputs = [vec![input.clone()], Folder::new(&arguments.model).present_files()].concat();
     let bar = if output.is_some() { ProgressBar::no_length() } else { ProgressBar::hidden() };
     bar.set_style(
         ProgressStyle::with_template("{elapsed_precise} {pos} lines").expect("the template is valid"),
     );
-    let mut output = Output::open(output.as_deref())?;
-    let lines = read_in_background(input.map_or_else(|| Ok(Lines::stdin()), Lines::open)?);
+    let mut output = Output::sparing(&inputs, output.as_deref())?;
+    let lines = read_in_background(Lines::open(input)?);
 
     while let Some((ready, fault)) = ready_lines(&lines) {
         let translations = translator.translate_all(&ready, &decoding)?;

@@ -7,9 +7,9 @@ mod split;
 mod subwords;
 mod unicode;
 
-pub use corpus::{Corpus, Pair};
+pub use corpus::{Corpus, Format, Layout, Pair, Quotes};
 pub use hold_out::{hold_out, overlap};
-pub use lines::{Lines, MAX_LINE_BYTES, read_lines};
+pub use lines::{Lines, MAX_LINE_BYTES, STANDARD_STREAM, read_in_step, read_lines, shown};
 pub use split::split_to_fit;
 pub use subwords::{BOS, EOS, MIN_VOCAB_SIZE, Subwords};
 pub use unicode::{nfc, one_line};

@@ -1,41 +1,58 @@
 //! Telling a header from a first pair.
 
-use super::{NumberedPair, Pair};
+use super::Entry;
 
 const SOURCE_WORDS: &str = "source src input original";
 const TARGET_WORDS: &str = "target tgt trg output translation reference";
+const ENGLISH: &str = "english en eng anglais";
 const OTHER_WORDS: &str = "text sentence sentences phrase language lang column col";
 /// One known name is enough, so the list need not hold every language. It leaves out codes such as `it`
 /// and `no`, which are common words.
-const LANGUAGES: &str = "english french german spanish portuguese italian dutch russian arabic chinese \
-    japanese korean hindi bengali turkish indonesian vietnamese anglais français deutsch español \
+const LANGUAGES: &str = "french german spanish portuguese italian dutch russian arabic chinese \
+    japanese korean hindi bengali turkish indonesian vietnamese français deutsch español \
     twi akan asante akuapem fante ewe dagbani yoruba yorùbá hausa igbo swahili amharic zulu xhosa wolof \
-    en eng fr fra deu spa pt ru zh tw ak aka yor hau ig ibo sw swa latn";
+    fr fra deu spa pt ru zh tw ak aka yor hau ig ibo sw swa latn";
 
 /// Removes the first pair if it is a header, along with its repeats, and gives a note for the log.
 ///
-/// `certain` says that the user chose columns by name. `may_swap` lets a header that puts `target` before
-/// `source` decide the direction.
-pub(super) fn remove(pairs: &mut Vec<NumberedPair>, certain: bool, may_swap: bool) -> Option<String> {
-    let (line, mut header) = pairs.first().filter(|(_, pair)| certain || is_header(pair))?.clone();
+/// `stated` is what the user has said about it. `may_swap` lets a header that puts `target` before `source`
+/// decide the direction.
+pub(super) fn remove(entries: &mut Vec<Entry>, stated: Option<bool>, may_swap: bool) -> Option<String> {
+    // A stated header may leave a column unnamed, and the pair below it must not be taken in its place.
+    let first = entries.iter().find(|entry| stated.is_some() || entry.pair.is_complete())?;
+    if !stated.unwrap_or_else(|| is_header(first.pair.sides().into_iter())) {
+        return None;
+    }
+    let Entry { line, pair: mut header, .. } = first.clone();
     // Files joined end to end repeat their header.
-    pairs.retain(|(_, pair)| *pair != header);
+    entries.retain(|entry| entry.pair != header);
     if may_swap && mentions(&header.source, TARGET_WORDS) && mentions(&header.target, SOURCE_WORDS) {
-        for pair in pairs.iter_mut().map(|(_, pair)| pair).chain([&mut header]) {
-            std::mem::swap(&mut pair.source, &mut pair.target);
-        }
+        entries.iter_mut().for_each(|entry| entry.pair.reverse());
+        header.reverse();
     }
     Some(format!("line {line} is a header, with source `{}` and target `{}`", header.source, header.target))
 }
 
-/// Both sides are short labels, and one is made only of names of languages and columns.
-fn is_header(pair: &Pair) -> bool {
-    let is_label = |side: &&String| words(side).count() <= 4 && !side.ends_with(['.', '!', '?']);
-    let is_known =
-        |word| [SOURCE_WORDS, TARGET_WORDS, OTHER_WORDS, LANGUAGES].iter().any(|list| has(list, word));
-    let sides = [&pair.source, &pair.target];
-    sides.iter().all(is_label)
-        && sides.iter().any(|side| words(side).next().is_some() && words(side).all(is_known))
+/// Whether these cells are all short labels, with a known name among them.
+pub(super) fn is_header<'a>(mut cells: impl Iterator<Item = &'a str> + Clone) -> bool {
+    cells.clone().all(is_label) && cells.any(is_known_name)
+}
+
+/// Whether a cell is made only of names of languages and columns.
+pub(super) fn is_known_name(cell: &str) -> bool {
+    let lists = [SOURCE_WORDS, TARGET_WORDS, OTHER_WORDS, ENGLISH, LANGUAGES];
+    let is_known = |word| lists.iter().any(|list| has(list, word));
+    is_label(cell) && words(cell).next().is_some() && words(cell).all(is_known)
+}
+
+/// Whether the first of two names is the source's: because they say so, or else because it is English.
+pub(super) fn comes_first(first: &str, second: &str) -> bool {
+    let rank = |name| (!mentions(name, TARGET_WORDS), mentions(name, SOURCE_WORDS), mentions(name, ENGLISH));
+    rank(first) > rank(second)
+}
+
+fn is_label(cell: &str) -> bool {
+    words(cell).count() <= 4 && !cell.ends_with(['.', '!', '?'])
 }
 
 fn mentions(label: &str, list: &str) -> bool {

@@ -1,17 +1,22 @@
-//! Parallel corpora: one TSV file, or two files whose lines correspond.
+//! Parallel corpora: one TSV, CSV or JSON Lines file, or two files whose lines correspond.
 
 mod columns;
+mod fields;
 mod header;
+mod json;
+mod layout;
 mod quoting;
 #[cfg(test)]
 mod tests;
+mod title;
+mod write;
 
 use std::path::{Path, PathBuf};
 
-use super::{nfc, read_lines};
-use crate::{Error, Result};
+pub use layout::{Format, Layout, Quotes};
 
-const CR_ADVICE: &str = "CR alone does not end a line; save the file with LF or CRLF";
+use super::{nfc, read_in_step, read_lines, shown};
+use crate::{Error, Result};
 
 /// A sentence and its translation.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -28,7 +33,18 @@ impl Pair {
         Self { source: nfc(source.trim()).into(), target: nfc(target.trim()).into() }
     }
 
-    fn is_complete(&self) -> bool {
+    /// The source and the target.
+    pub fn sides(&self) -> [&str; 2] {
+        [&self.source, &self.target]
+    }
+
+    /// Swaps them.
+    pub fn reverse(&mut self) {
+        std::mem::swap(&mut self.source, &mut self.target);
+    }
+
+    /// Whether both hold text.
+    pub fn is_complete(&self) -> bool {
         !self.source.is_empty() && !self.target.is_empty()
     }
 }
@@ -38,97 +54,108 @@ impl Pair {
 pub struct Corpus {
     /// In the order of the file, trimmed and in NFC. There is at least one, and no side is empty.
     pub pairs: Vec<Pair>,
+    /// The line that each pair came from, counted from 1.
+    pub lines: Vec<usize>,
+    /// The lines of the pairs that were not in NFC.
+    pub not_nfc: Vec<usize>,
+    /// The lines that were dropped for an empty side.
+    pub incomplete: Vec<usize>,
     /// Sentences for the log. Each starts with the name of the file.
     pub notes: Vec<String>,
 }
 
-/// A pair with the number of the line that it came from.
-type NumberedPair = (usize, Pair);
+/// A pair as the file had it.
+#[derive(Clone)]
+struct Entry {
+    line: usize,
+    pair: Pair,
+    was_nfc: bool,
+}
+
+impl Entry {
+    fn new(line: usize, source: &str, target: &str) -> Self {
+        let pair = Pair::new(source, target);
+        Self { line, was_nfc: pair.sides() == [source.trim(), target.trim()], pair }
+    }
+}
 
 impl Corpus {
-    /// Reads one TSV file, or a source file and a target file.
+    /// Reads one file, or a source file and a target file. `-` is standard input.
     ///
-    /// `columns` picks the source and the target of a TSV file, each by its name in the header or by its
-    /// number from 1. Without it, exactly two columns must hold text.
-    pub fn read(paths: &[PathBuf], columns: Option<&[String; 2]>) -> Result<Self> {
-        let mut notes = Vec::new();
-        let mut pairs = match (paths, columns) {
-            ([table], _) => read_table(table, columns, &mut notes)?,
-            ([source, target], None) => read_aligned(source, target)?,
-            ([_, _], Some(_)) => {
-                return Err(Error::Invalid("--columns applies to one TSV file, not to two files".into()));
-            }
+    /// Without a `layout`, all is found from the file, and what it leaves in doubt is an error.
+    pub fn read(paths: &[PathBuf], layout: Option<&Layout>) -> Result<Self> {
+        let (layout, mut notes) = (layout.cloned().unwrap_or_default(), Vec::new());
+        let entries = match paths {
+            [path] => read_one(path, &layout, &mut notes)?,
+            [_, _] => read_aligned(paths, &layout, &mut notes)?,
             _ => {
                 let count = paths.len();
                 return Err(Error::Invalid(format!(
-                    "a corpus is one TSV file or two aligned files, not {count}"
+                    "a corpus is one file or two aligned files, not {count}"
                 )));
             }
         };
-        let named = columns.into_iter().flatten().any(|column| columns::is_name(column));
-        notes.extend(drop_incomplete(&mut pairs));
-        notes.extend(header::remove(&mut pairs, named, paths.len() == 1 && columns.is_none()));
+        let (entries, dropped): (Vec<_>, Vec<_>) =
+            entries.into_iter().partition(|entry| entry.pair.is_complete());
+        notes.extend(dropped.first().map(|Entry { line, .. }| match dropped.len() {
+            1 => format!("dropped 1 pair with an empty side, on line {line}"),
+            count => format!("dropped {count} pairs with an empty side, the first on line {line}"),
+        }));
 
-        let name = paths.iter().map(|path| path.display().to_string()).collect::<Vec<_>>().join(" and ");
-        if pairs.is_empty() {
+        let name =
+            paths.iter().map(|path| shown(path).display().to_string()).collect::<Vec<_>>().join(" and ");
+        if entries.is_empty() {
             return Err(Error::Invalid(format!("{name}: no pair has text on both sides")));
         }
         Ok(Self {
-            pairs: pairs.into_iter().map(|(_, pair)| pair).collect(),
+            lines: entries.iter().map(|entry| entry.line).collect(),
+            not_nfc: entries.iter().filter(|entry| !entry.was_nfc).map(|entry| entry.line).collect(),
+            incomplete: dropped.iter().map(|entry| entry.line).collect(),
+            pairs: entries.into_iter().map(|entry| entry.pair).collect(),
             notes: notes.iter().map(|note| format!("{name}: {note}")).collect(),
         })
     }
 }
 
-fn read_table(
-    path: &Path,
-    wanted: Option<&[String; 2]>,
-    notes: &mut Vec<String>,
-) -> Result<Vec<NumberedPair>> {
-    let lines = read_lines(path)?;
-    let (rows, note) = quoting::split_rows(&lines);
-    notes.extend(note);
-    if rows.is_empty() {
-        return Ok(Vec::new());
+fn read_one(path: &Path, layout: &Layout, notes: &mut Vec<String>) -> Result<Vec<Entry>> {
+    let (mut lines, path) = (read_lines(path)?, shown(path));
+    // Blanked and not removed, so that messages count lines as an editor does.
+    lines.iter_mut().take(layout.skip_lines).for_each(String::clear);
+    let format = layout.format.map_or_else(|| Format::detect(path, &lines), Ok)?;
+    let Some(separator) = format.separator() else {
+        return json::read(path, &lines, layout.columns.as_ref(), notes);
+    };
+    let rows = quoting::split_rows(path, &mut lines, separator, layout.quotes, notes)?;
+    let (above, rows) = rows.split_at(title::rows_above_table(path, &rows, layout)?);
+    let Some(first) = rows.first() else { return Ok(Vec::new()) };
+    if !above.is_empty() {
+        notes
+            .push(format!("the table starts on line {}; what is above it was taken for a title", first.line));
     }
-    let [source, target] = columns::choose(path, &rows, wanted)?;
-    Ok(rows.iter().map(|row| (row.line, Pair::new(row.field(source), row.field(target)))).collect())
+    let [source, target] = columns::choose(path, rows, separator, layout.columns.as_ref())?;
+    let mut entries =
+        rows.iter().map(|row| Entry::new(row.line, row.field(source), row.field(target))).collect();
+    let has_header = layout.header.or(columns::any_name(layout).then_some(true));
+    notes.extend(header::remove(&mut entries, has_header, layout.columns.is_none()));
+    Ok(entries)
 }
 
-fn read_aligned(source_path: &Path, target_path: &Path) -> Result<Vec<NumberedPair>> {
-    let (sources, targets) = (read_side(source_path)?, read_side(target_path)?);
-    if sources.len() != targets.len() {
-        return Err(Error::Invalid(format!(
-            "{} has {} lines but {} has {}; line n of one must translate line n of the other",
-            source_path.display(),
-            sources.len(),
-            target_path.display(),
-            targets.len()
-        )));
+fn read_aligned(paths: &[PathBuf], layout: &Layout, notes: &mut Vec<String>) -> Result<Vec<Entry>> {
+    if layout.columns.is_some() {
+        return Err(Error::Invalid("--columns applies to one file, not to two".into()));
     }
-    Ok((1..).zip(sources.iter().zip(&targets).map(|(source, target)| Pair::new(source, target))).collect())
-}
-
-fn read_side(path: &Path) -> Result<Vec<String>> {
-    let lines = read_lines(path)?;
-    if lines.len() > 1 && lines.iter().all(|line| line.trim().contains('\t')) {
-        return Err(Error::file(
-            path,
-            "every line has a tab, so this is a table; give one TSV file by itself",
-        ));
+    let files = read_in_step(paths)?;
+    for (path, lines) in paths.iter().zip(&files) {
+        let all = |test: fn(&str) -> bool| lines.len() > 1 && lines.iter().all(|line| test(line.trim()));
+        if all(|line| line.contains('\t')) || all(|line| line.starts_with("{\"")) {
+            return Err(Error::file(
+                shown(path),
+                "this is a table, not one side of a corpus; give it by itself",
+            ));
+        }
     }
-    if matches!(&lines[..], [only] if only.contains('\r')) {
-        return Err(Error::file(path, CR_ADVICE));
-    }
-    Ok(lines)
-}
-
-fn drop_incomplete(pairs: &mut Vec<NumberedPair>) -> Option<String> {
-    let &(first, _) = pairs.iter().find(|(_, pair)| !pair.is_complete())?;
-    let before = pairs.len();
-    pairs.retain(|(_, pair)| pair.is_complete());
-    Some(match before - pairs.len() {
-        1 => format!("dropped 1 pair with an empty side, on line {first}"),
-        count => format!("dropped {count} pairs with an empty side, the first on line {first}"),
-    })
+    let sides = (1..).zip(files[0].iter().zip(&files[1])).skip(layout.skip_lines);
+    let mut entries = sides.map(|(line, (source, target))| Entry::new(line, source, target)).collect();
+    notes.extend(header::remove(&mut entries, layout.header, false));
+    Ok(entries)
 }

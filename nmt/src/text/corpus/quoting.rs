@@ -1,10 +1,15 @@
-//! Lines to fields.
+//! Lines to rows.
 //!
 //! Two kinds of file are called TSV. In a plain one, a quote is text. A spreadsheet or a CSV library wraps
-//! some fields in quotes, and doubles the quotes inside. A CSV parser given the first kind swallows rows up
-//! to the next quote, so the whole file is examined first, and a row never runs past its line.
+//! some fields in quotes, and doubles the quotes inside. So the whole file is examined first.
 
 use std::borrow::Cow;
+use std::path::Path;
+
+use super::fields::{self, Field};
+use super::layout::{Quotes, usual_width};
+use crate::text::MAX_LINE_BYTES;
+use crate::{Error, Result};
 
 /// The fields of a line that holds some text.
 pub(super) struct Row<'a> {
@@ -25,80 +30,94 @@ impl Row<'_> {
     }
 }
 
-/// Splits lines at tabs, leaving out blank rows. Also gives a note if quotes were undone.
-pub(super) fn split_rows(lines: &[String]) -> (Vec<Row<'_>>, Option<String>) {
-    let quoted = is_csv_quoted(lines);
-    let split = |line| match quoted {
-        true => csv_fields(line).into_iter().map(Field::unquoted).collect(),
-        false => line.split('\t').map(Cow::from).collect(),
+/// Splits lines into fields, leaving out blank rows.
+pub(super) fn split_rows<'a>(
+    path: &Path,
+    lines: &'a mut [String],
+    separator: char,
+    quotes: Option<Quotes>,
+    notes: &mut Vec<String>,
+) -> Result<Vec<Row<'a>>> {
+    let joined = join_broken_cells(path, lines, separator, quotes)?;
+    if let Some(first) = joined.first() {
+        notes.push(format!("line breaks inside cells became spaces, the first on line {first}"));
+    }
+    let is_guess = quotes.is_none() && separator == '\t';
+    let quoted = if is_guess { is_csv_quoted(lines, joined.len()) } else { quotes != Some(Quotes::Text) };
+    if is_guess && quoted {
+        notes.push("fields are quoted as in CSV, so that quoting was undone".into());
+    }
+    let split = |line: &'a String| match quoted {
+        true => fields::split(line, separator).into_iter().map(Field::unquoted).collect(),
+        false => line.split(separator).map(Cow::from).collect(),
     };
-    let rows = (1..).zip(lines).map(|(line, text)| Row { line, fields: split(text) });
-    let note = quoted.then(|| "fields are quoted as in CSV, so that quoting was undone".into());
-    (rows.filter(|row| row.filled().next().is_some()).collect(), note)
+    let rows = (1..).zip(&*lines).map(|(line, text)| Row { line, fields: split(text) });
+    Ok(rows.filter(|row| row.filled().next().is_some()).collect())
 }
 
-/// A field as a CSV writer would have meant it.
-#[derive(Clone, Copy)]
-enum Field<'a> {
-    /// What stands between the wrapping quotes.
-    Wrapped(&'a str),
-    Bare(&'a str),
-}
-
-impl<'a> Field<'a> {
-    fn unquoted(self) -> Cow<'a, str> {
-        match self {
-            Self::Wrapped(inside) => inside.replace("\"\"", "\"").into(),
-            Self::Bare(text) => text.into(),
+/// Moves each row that has line breaks in a cell onto its first line, and returns those lines' numbers.
+///
+/// Such a row starts and ends on a line with an odd number of quotes. So do two sentences with a quote
+/// each, but their lines are whole rows by themselves.
+fn join_broken_cells(
+    path: &Path,
+    lines: &mut [String],
+    separator: char,
+    quotes: Option<Quotes>,
+) -> Result<Vec<usize>> {
+    let odd: Vec<_> = (0..lines.len()).filter(|&at| lines[at].matches('"').count() % 2 == 1).collect();
+    if odd.len() < 2 || quotes == Some(Quotes::Text) {
+        return Ok(Vec::new());
+    }
+    let width = usual_width(lines, separator).0;
+    let wraps_fields = lines.iter().any(|line| fields::split(line, separator).iter().any(Field::is_wrapped));
+    let mut joined = Vec::new();
+    for (&first, &last) in odd.iter().zip(&odd[1..]) {
+        let row = lines[first..=last].join(" ");
+        let was_joined = lines[first].is_empty();
+        if was_joined
+            || row.len() > MAX_LINE_BYTES
+            || fields::split(&row, separator).iter().any(Field::is_stray)
+        {
+            continue;
         }
-    }
-}
-
-fn csv_fields(line: &str) -> Vec<Field<'_>> {
-    let mut fields = Vec::new();
-    let mut rest = Some(line);
-    while let Some(text) = rest {
-        let (field, length) = match wrapped_start(text) {
-            Some(inside) => (Field::Wrapped(inside), inside.len() + 2),
-            None => {
-                let length = text.find('\t').unwrap_or(text.len());
-                (Field::Bare(&text[..length]), length)
+        let is_whole = |at: usize| fields::split(&lines[at], separator).len() == width;
+        if quotes.is_none() && is_whole(first) && is_whole(last) {
+            if separator == '\t' {
+                continue;
+            } else if !wraps_fields {
+                let cause = format!(
+                    "a quote opens here and closes on line {}; pass --quotes csv if that is one cell, or \
+                     --quotes text if each line is a pair",
+                    last + 1
+                );
+                return Err(Error::line(path, first + 1, cause));
             }
-        };
-        fields.push(field);
-        rest = text[length..].split_once('\t').map(|(_, after)| after);
+        }
+        lines[first..=last].iter_mut().for_each(String::clear);
+        lines[first] = row;
+        joined.push(first + 1);
     }
-    fields
+    Ok(joined)
 }
 
-/// The inside of the first field, if a quote opens it and the first undoubled quote closes it.
-fn wrapped_start(text: &str) -> Option<&str> {
-    let text = text.strip_prefix('"')?;
-    let mut end = text.find('"')?;
-    while text[end..].starts_with("\"\"") {
-        end += 2 + text[end + 2..].find('"')?;
-    }
-    let after = text[end + 1..].trim_start_matches(' ');
-    (after.is_empty() || after.starts_with('\t')).then_some(&text[..end])
-}
-
-/// Whether a CSV writer made this file. Wrapping alone proves nothing, since dialogue looks the same.
-fn is_csv_quoted(lines: &[String]) -> bool {
+/// Whether a CSV writer made this TSV file. Wrapping alone proves nothing, since dialogue looks the same.
+fn is_csv_quoted(lines: &[String], broken_cells: usize) -> bool {
     if !lines.iter().any(|line| line.contains('"')) {
         return false;
     }
-    let (mut escaped, mut stray) = (0, 0);
+    let (mut escaped, mut stray) = (broken_cells, 0);
     // Some writers wrap all text. Excel wraps the text that has a comma.
     let (mut wraps_all_text, mut wraps_commas) = (true, true);
     for line in lines {
-        let fields = csv_fields(line);
+        let fields = fields::split(line, '\t');
         for field in &fields {
             match field {
                 // One quotation that runs across the tab, from the source into the target.
                 Field::Wrapped(inside) if fields.len() == 1 && inside.contains('\t') => stray += 1,
                 Field::Wrapped(inside) if inside.contains(['"', '\t']) => escaped += 1,
                 Field::Wrapped(inside) => wraps_commas &= inside.contains(','),
-                Field::Bare(text) if text.contains('"') => stray += 1,
+                Field::Bare(_) if field.is_stray() => stray += 1,
                 Field::Bare(text) => {
                     wraps_all_text &= !text.contains(char::is_alphabetic);
                     wraps_commas &= !text.contains(',');

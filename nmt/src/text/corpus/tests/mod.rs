@@ -1,25 +1,28 @@
-use atumpan_tensor::testing::seeded;
-use proptest::prelude::*;
+mod formats;
+mod properties;
 
 use super::*;
 
 /// Reads the texts as the files `0.txt`, `1.txt` and so on. `columns` is empty or as on the command line.
 fn read(texts: &[&str], columns: &str) -> Result<Corpus> {
+    let columns = columns.split_once(',').map(|(source, target)| [source.into(), target.into()]);
+    read_as(texts, Layout { columns, ..Layout::default() })
+}
+
+fn read_as(texts: &[impl AsRef<[u8]>], layout: Layout) -> Result<Corpus> {
     let folder = tempfile::tempdir().unwrap();
     let paths: Vec<_> = (0..texts.len()).map(|index| folder.path().join(format!("{index}.txt"))).collect();
     paths.iter().zip(texts).for_each(|(path, text)| std::fs::write(path, text).unwrap());
-    let columns = columns.split_once(',').map(|(source, target)| [source.into(), target.into()]);
-    Corpus::read(&paths, columns.as_ref())
+    Corpus::read(&paths, Some(&layout))
 }
 
 /// Each pair as `source|target`.
 fn pairs(texts: &[&str], columns: &str) -> Vec<String> {
-    read(texts, columns)
-        .unwrap()
-        .pairs
-        .iter()
-        .map(|pair| format!("{}|{}", pair.source, pair.target))
-        .collect()
+    joined(read(texts, columns))
+}
+
+fn joined(corpus: Result<Corpus>) -> Vec<String> {
+    corpus.unwrap().pairs.iter().map(|pair| pair.sides().join("|")).collect()
 }
 
 #[track_caller]
@@ -47,7 +50,8 @@ fn aligned_files_keep_a_tab_but_must_match() {
     assert_eq!(pairs(&["a\nb\n", "A\tA\nB\n"], ""), ["a|A\tA", "b|B"]);
     assert_refused(&["a\nb\nc\n", "A\nB\n"], "", &["0.txt has 3 lines", "1.txt has 2"]);
     assert_refused(&["a\tA\nb\tB\n", "c\tC\nd\tD\n"], "", &["0.txt", "table"]);
-    assert_refused(&["a\rb\r", "A\rB\r"], "", &["0.txt", "CR alone"]);
+    assert_eq!(pairs(&["a\rb\r", "A\nB\n\n \n"], ""), ["a|A", "b|B"]);
+    assert_refused(&["a\nb\nc\n\n", "A\nC\n\n"], "", &["0.txt has 4 lines", "1.txt has 3"]);
     assert_refused(&["a\n", "A\n"], "1,2", &["--columns"]);
 }
 
@@ -129,29 +133,5 @@ fn a_row_of_the_wrong_width_names_its_line() {
     assert_refused(&["a\tA\n\nb\n"], "", &["0.txt, line 3", "no tab"]);
     assert_refused(&["a\tA\nb\tb\tB\n"], "1,2", &["0.txt, line 2", "3 tab-separated fields"]);
     assert_refused(&["1\ta\tA\nb\tB\n"], "2,3", &["0.txt, line 2", "2 tab-separated fields"]);
-    assert_refused(&["a\tA\rb\tB\r"], "", &["CR alone"]);
-}
-
-proptest! {
-    #![proptest_config(seeded(256))]
-
-    #[test]
-    fn what_a_csv_writer_wrote_is_read_back(
-        rows in prop::collection::vec(["[aɛ\"][aɛ\", \t]{0,5}[b\"]"; 2], 1..6),
-    ) {
-        let quote = |field: &String| match field.contains(['"', '\t']) {
-            true => format!("\"{}\"", field.replace('"', "\"\"")),
-            false => field.clone(),
-        };
-        let text: String = rows.iter().map(|row| row.each_ref().map(quote).join("\t") + "\n").collect();
-        prop_assert_eq!(pairs(&[&text], ""), rows.iter().map(|row| row.join("|")).collect::<Vec<_>>());
-    }
-
-    #[test]
-    fn no_row_is_swallowed(rows in prop::collection::vec("[a\" ]{0,3}b[a\"]{0,3}\t[a\"]{0,3}b\"?", 1..6)) {
-        match read(&[&rows.join("\n")], "") {
-            Ok(corpus) => prop_assert_eq!(corpus.pairs.len(), rows.len()),
-            Err(error) => prop_assert!(matches!(error, Error::Line { .. }), "{error}"),
-        }
-    }
+    assert_refused(&["a,A\nb, b,B\nc,C\n"], "", &["0.txt, line 2", "3 comma-separated", "put quotes"]);
 }

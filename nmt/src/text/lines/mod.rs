@@ -1,5 +1,8 @@
 //! Bytes to lines of text.
 
+#[cfg(test)]
+mod tests;
+
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
@@ -12,11 +15,30 @@ use crate::{Error, Result};
 /// The longest line accepted, in bytes of UTF-8 and without its ending: 1 MiB.
 pub const MAX_LINE_BYTES: usize = 1 << 20;
 
+/// The file name that stands for standard input or output.
+pub const STANDARD_STREAM: &str = "-";
+
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 const NOT_TEXT: &str = "this is not text in UTF-8, or in UTF-16 with a byte-order mark; save it as UTF-8";
 const TOO_LONG: &str = "the line is longer than 1 MiB; put each sentence or paragraph on a line of its own";
 
-/// The lines of a file or a stream, without their endings. Only LF ends a line.
+/// How the binary files that people take for corpora begin, and what to do with each.
+const NEED_EXPORTING: [(&[u8], &str); 3] = [
+    (
+        b"PK\x03\x04",
+        "this is a workbook or a zip archive; export the sheet with File > Save As > CSV UTF-8, or unpack \
+         the archive",
+    ),
+    (b"\xd0\xcf\x11\xe0", "this is an old Office file; export the sheet with File > Save As > CSV UTF-8"),
+    (
+        b"PAR1\x15",
+        "this is a Parquet file; export it as JSON Lines, in Python with \
+         pandas.read_parquet(FILE).to_json(\"pairs.jsonl\", orient=\"records\", lines=True)",
+    ),
+];
+
+/// The lines of a file or a stream, without their endings. LF ends a line. CR does so only in a file that has
+/// several and no LF, as Excel for the Mac can save.
 ///
 /// The input is UTF-8, or UTF-16 with a byte-order mark, and may be gzipped. Each line is given as soon as
 /// it has arrived. An error is the last item.
@@ -28,6 +50,7 @@ pub struct Lines {
     text: String,
     start: usize,
     lines_given: usize,
+    ending: char,
     state: State,
 }
 
@@ -39,9 +62,12 @@ enum State {
 }
 
 impl Lines {
-    /// Opens a file.
+    /// Opens a file, or standard input for `-`. Waits for the first bytes, which tell whether it is gzipped.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
+        if path == STANDARD_STREAM {
+            return Ok(Self::new(shown(path), io::stdin()));
+        }
         if path.is_dir() {
             return Err(Error::file(path, "this is a folder, not a file"));
         }
@@ -49,15 +75,12 @@ impl Lines {
         Ok(Self::new(path, file))
     }
 
-    /// Reads standard input. Waits for its first bytes, which tell whether it is gzipped.
-    pub fn stdin() -> Self {
-        Self::new("standard input", io::stdin())
-    }
-
     fn new(path: impl Into<PathBuf>, input: impl Read + Send + 'static) -> Self {
         let mut input = BufReader::new(input);
         // A read that fails here is tried again, and reported, with the first line.
-        let gzipped = input.fill_buf().is_ok_and(|head| head.starts_with(&GZIP_MAGIC));
+        let head = input.fill_buf().unwrap_or_default();
+        let gzipped = head.starts_with(&GZIP_MAGIC);
+        let binary = NEED_EXPORTING.iter().find(|(magic, _)| head.starts_with(magic));
         Self {
             path: path.into(),
             input: if gzipped {
@@ -70,7 +93,8 @@ impl Lines {
             text: String::new(),
             start: 0,
             lines_given: 0,
-            state: State::More,
+            ending: '\n',
+            state: binary.map_or(State::More, |&(_, advice)| State::Fault(advice.into())),
         }
     }
 
@@ -99,13 +123,16 @@ impl Lines {
         let mut searched = 0;
         let length = loop {
             let waiting = &self.text[self.start..];
-            if let Some(at) = waiting[searched..].find('\n') {
+            if let Some(at) = waiting[searched..].find(self.ending) {
                 break searched + at + 1;
             }
             searched = waiting.len();
             match &self.state {
                 State::Fault(cause) => return Err(cause.clone()),
                 State::More if searched <= MAX_LINE_BYTES + "\r".len() => self.state = self.decode_more(),
+                _ if self.lines_given == 0 && waiting.matches('\r').count() > 1 => {
+                    (self.ending, searched) = ('\r', 0);
+                }
                 State::More => return Err(TOO_LONG.into()),
                 State::End => break searched,
             }
@@ -149,97 +176,26 @@ pub fn read_lines(path: impl AsRef<Path>) -> Result<Vec<String>> {
     Lines::open(path)?.collect()
 }
 
-#[cfg(test)]
-mod tests {
-    use std::io::{Cursor, Write};
-
-    use atumpan_tensor::testing::seeded;
-    use flate2::Compression;
-    use flate2::read::GzEncoder;
-    use proptest::prelude::*;
-
-    use super::*;
-
-    fn read(bytes: impl Into<Vec<u8>>) -> Result<Vec<String>> {
-        Lines::new("in.txt", Cursor::new(bytes.into())).collect()
+/// The lines of files in which line n of each belongs with line n of the others. They must be of one length,
+/// though blank lines at the end need not count.
+pub fn read_in_step(paths: &[PathBuf]) -> Result<Vec<Vec<String>>> {
+    let mut files = paths.iter().map(read_lines).collect::<Result<Vec<_>>>()?;
+    let Some(odd) = files.iter().position(|lines| lines.len() != files[0].len()) else { return Ok(files) };
+    let used =
+        |lines: &[String]| lines.iter().rposition(|line| !line.trim().is_empty()).map_or(0, |at| at + 1);
+    let length = used(&files[0]);
+    if files.iter().any(|lines| used(lines) != length) {
+        let [first, other] = [0, odd]
+            .map(|index| format!("{} has {} lines", shown(&paths[index]).display(), files[index].len()));
+        return Err(Error::Invalid(format!(
+            "{first} but {other}; line n of one must translate line n of the other"
+        )));
     }
+    files.iter_mut().for_each(|lines| lines.truncate(length));
+    Ok(files)
+}
 
-    fn refusal(bytes: impl Into<Vec<u8>>) -> String {
-        read(bytes).unwrap_err().to_string()
-    }
-
-    fn gzip(bytes: &[u8]) -> Vec<u8> {
-        let mut packed = Vec::new();
-        GzEncoder::new(bytes, Compression::fast()).read_to_end(&mut packed).unwrap();
-        packed
-    }
-
-    fn utf16(text: &str, to_bytes: fn(u16) -> [u8; 2]) -> Vec<u8> {
-        format!("\u{feff}{text}").encode_utf16().flat_map(to_bytes).collect()
-    }
-
-    proptest! {
-        #![proptest_config(seeded(32))]
-
-        #[test]
-        fn every_way_of_saving_gives_the_same_lines(
-            lines in prop::collection::vec("([aɛ😀\t\r\u{2028}\u{85}\u{fffd}]{0,3000}z)?", 0..6),
-        ) {
-            let lines = [lines, vec!["end".into()]].concat();
-            let clean = lines.join("\n") + "\n";
-            let windows = clean.replace('\n', "\r\n");
-            let (head, tail) = clean.as_bytes().split_at(clean.len() / 2);
-            for bytes in [
-                clean.clone().into(),
-                lines.join("\n").into(),
-                format!("\u{feff}{windows}").into(),
-                utf16(&windows, u16::to_le_bytes),
-                gzip(&utf16(&clean, u16::to_be_bytes)),
-                [gzip(head), gzip(tail)].concat(),
-            ] {
-                prop_assert_eq!(&read(bytes).unwrap(), &lines);
-            }
-        }
-    }
-
-    #[test]
-    fn an_empty_file_has_no_lines() {
-        assert!(read("").unwrap().is_empty());
-        assert!(read("\u{feff}").unwrap().is_empty());
-        assert_eq!(read("\n").unwrap(), [""]);
-    }
-
-    #[test]
-    fn bytes_that_are_not_text_name_their_line() {
-        let lone_surrogate = [utf16("a\n", u16::to_le_bytes), vec![0x00, 0xd8, b'b', 0]].concat();
-        for bytes in [&b"a\ncaf\xe9\nb\n"[..], b"a\n\xc9", b"a\nb\0c\n", &lone_surrogate] {
-            assert_eq!(refusal(bytes), format!("in.txt, line 2: {NOT_TEXT}"));
-        }
-    }
-
-    #[test]
-    fn a_truncated_gzip_is_an_error() {
-        let packed = gzip(b"one\ntwo\n");
-        assert!(refusal(&packed[..packed.len() - 4]).contains("cannot read on"));
-    }
-
-    #[test]
-    fn the_limit_is_exact_and_stops_an_endless_line() {
-        let longest = "a".repeat(MAX_LINE_BYTES);
-        assert_eq!(read(format!("{longest}\r\n")).unwrap(), [longest.as_str()]);
-        assert_eq!(refusal(format!("\n{longest}a\n")), format!("in.txt, line 2: {TOO_LONG}"));
-        let mut endless = Lines::new("in.txt", io::repeat(b'a'));
-        assert!(endless.next().unwrap().is_err());
-        assert!(endless.next().is_none());
-    }
-
-    #[test]
-    fn a_line_is_given_before_the_next_is_typed() {
-        let (reader, mut keyboard) = io::pipe().unwrap();
-        keyboard.write_all(b"\n").unwrap();
-        let mut lines = Lines::new("pipe", reader);
-        assert_eq!(lines.next().unwrap().unwrap(), "");
-        keyboard.write_all(b"a\n").unwrap();
-        assert_eq!(lines.next().unwrap().unwrap(), "a");
-    }
+/// What messages call an input.
+pub fn shown(path: &Path) -> &Path {
+    if path == STANDARD_STREAM { Path::new("standard input") } else { path }
 }
