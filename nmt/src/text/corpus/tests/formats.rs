@@ -37,7 +37,10 @@ fn a_doubt_names_the_flag_that_settles_it() {
         assert_refused(&[text], "", &["0.txt", flag]);
         assert_eq!(joined(read_as(&[text], layout)).join(" "), expected);
     }
-    assert_eq!(joined(read_as(&["Kusaal,Frafra\na,A\n"], Layout { header: Some(true), ..layout() })), ["a|A"]);
+    assert_eq!(
+        joined(read_as(&["Kusaal,Frafra\na,A\n"], Layout { header: Some(true), ..layout() })),
+        ["a|A"]
+    );
 }
 
 #[test]
