@@ -39,11 +39,11 @@ def never_end(folder: Path) -> None:
 
 def as_pegasus(folder: Path) -> PegasusForConditionalGeneration:
     """Pegasus is the same pre-norm Transformer, once its sinusoids are interleaved as ours are."""
-    config = json.loads((folder / "config.json").read_text())
-    shape, width = config["model"], config["model"]["width"]
+    shape = json.loads((folder / "config.json").read_text())["model"]["decoder"]
+    width = shape["width"]
     sizes = {"layers": shape["layers"], "attention_heads": shape["heads"], "ffn_dim": shape["feed_forward"]}
     settings = {f"{side}_{key}": size for side in ("encoder", "decoder") for key, size in sizes.items()}
-    settings |= {"vocab_size": config["vocab_size"], "d_model": width, "activation_function": "relu"}
+    settings |= {"vocab_size": shape["vocab_size"], "d_model": width, "activation_function": "relu"}
     settings |= {"scale_embedding": True, "decoder_start_token_id": BOS, "forced_eos_token_id": None}
     model = PegasusForConditionalGeneration(PegasusConfig(**settings))
     own = model.model.state_dict()

@@ -14,7 +14,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from running import HERE, Command, nmt_speed, output_of, print_table, summary_of, torch_speed, train_plain
+from running import HERE, Command, nmt_speed, output_of, print_table, summary_of, torch_speed, train
 
 Row = list[str | float]
 TORCH_MODES = {"eager": [], "compiled": ["--compile"], "compiled with graphs": ["--compile", "--graphs"]}
@@ -162,8 +162,11 @@ def decoding(args: argparse.Namespace) -> None:
             files = ["--train", args.corpus, "--out", folder, "--config", Path(scratch, "toy.toml")]
             output_of([args.nmt, "train", *files, "--max-steps", 1, "--device", "cpu"])
         else:
-            train_plain(
-                args.nmt, args.corpus, folder, ["--preset", "base", "--max-steps", 1, "--device", "cuda"]
+            train(
+                args.nmt,
+                args.corpus,
+                folder,
+                ["--config", "plain", "--preset", "base", "--max-steps", 1, "--device", "cuda"],
             )
         never_end(folder)
         task = Task(folder, args.corpus, 32 if args.rehearse else 16)

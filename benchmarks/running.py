@@ -30,18 +30,18 @@ def torch_speed(corpus: Path, flags: Command) -> float:
     return summary_of([sys.executable, HERE / "torch_train.py", corpus, *flags])["tokens_per_second"]
 
 
-def train_plain(nmt: Path, corpus: Path, out: Path, flags: Command) -> dict[str, Any]:
-    """Trains the baseline's model. A validation set of its own keeps every pair in training."""
+def train(nmt: Path, corpus: Path, out: Path, flags: Command) -> dict[str, Any]:
+    """Runs `nmt train`. A validation set of its own keeps every pair in training."""
     with tempfile.TemporaryDirectory() as folder:
         valid = Path(folder, "valid.tsv")
         valid.write_bytes(b"".join(corpus.read_bytes().splitlines(keepends=True)[:2]))
         files: Command = ["--train", corpus, "--valid", valid, "--out", out]
-        return summary_of([nmt, "train", *files, "--config", "plain", "--json", *flags])
+        return summary_of([nmt, "train", *files, "--json", *flags])
 
 
 def nmt_speed(nmt: Path, corpus: Path, flags: Command) -> float:
     with tempfile.TemporaryDirectory() as out:
-        return train_plain(nmt, corpus, Path(out), flags)["tokens_per_second"]
+        return train(nmt, corpus, Path(out), ["--config", "plain", *flags])["tokens_per_second"]
 
 
 def print_table(heading: list[str], rows: Iterable[Sequence[str | float]]) -> None:

@@ -107,25 +107,30 @@ def pad(rows: list[list[int]]) -> Tensor:
     return torch.tensor([row + [PAD] * (width - len(row)) for row in rows])
 
 
-def batches(
-    examples: list[Example], budget: int, sentences: int | None
-) -> Iterator[tuple[list[Tensor], int]]:
+def groups(examples: list[Example], budget: int, sentences: int | None) -> Iterator[list[Example]]:
+    """Pairs of like length, without end."""
     while True:
         random.shuffle(examples)
         examples.sort(key=lambda pair: max(map(len, pair)))
-        groups: list[list[Example]] = [[]]
+        epoch: list[list[Example]] = [[]]
         for pair in examples:
-            size = len(groups[-1]) + 1
+            size = len(epoch[-1]) + 1
             if size > sentences if sentences else size * max(map(len, pair)) > budget:
-                groups.append([])
-            groups[-1].append(pair)
-        random.shuffle(groups)
-        for group in groups:
-            source = pad([s for s, _ in group])
-            prefix = pad([[BOS] + t[:-1] for _, t in group])
-            real = (prefix.flatten() != PAD).nonzero()[:, 0]
-            labels = torch.tensor([token for _, t in group for token in t])
-            yield [source, prefix, real, labels], sum(len(s) + len(t) for s, t in group)
+                epoch.append([])
+            epoch[-1].append(pair)
+        random.shuffle(epoch)
+        yield from epoch
+
+
+def batches(
+    examples: list[Example], budget: int, sentences: int | None
+) -> Iterator[tuple[list[Tensor], int]]:
+    for group in groups(examples, budget, sentences):
+        source = pad([s for s, _ in group])
+        prefix = pad([[BOS] + t[:-1] for _, t in group])
+        real = (prefix.flatten() != PAD).nonzero()[:, 0]
+        labels = torch.tensor([token for _, t in group for token in t])
+        yield [source, prefix, real, labels], sum(len(s) + len(t) for s, t in group)
 
 
 @torch.no_grad()

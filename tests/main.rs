@@ -7,6 +7,7 @@ mod fixtures;
 mod gpu;
 mod model;
 mod outside;
+mod pretrained;
 mod pytorch;
 mod sacrebleu;
 mod search;

@@ -1,7 +1,7 @@
 //! What the Transformer and one training step must compute, whatever the batch.
 
 use atumpan_autograd::Var;
-use atumpan_autograd::fused::{AttentionPattern, Span};
+use atumpan_autograd::fused::{AttentionPattern, Scoring, Span};
 use atumpan_nmt::model::{ModelConfig, NormPlace, Preset, multi_head_attention};
 use atumpan_nmt::properties;
 use atumpan_nmt::search::{Extension, StepModel, Stepper};
@@ -22,7 +22,7 @@ fn recipes() -> [Recipe; 2] {
 
 /// The loss and the gradient of the first step.
 fn first_gradient(recipe: &Recipe, batches: &[&[Example]], device: &Device) -> [Tensor; 2] {
-    let mut learner = Learner::new(recipe, VOCAB_SIZE, device);
+    let mut learner = Learner::new(recipe, VOCAB_SIZE, device).unwrap();
     let batches = learner.prepare(&batches.iter().map(|batch| batch.iter().collect()).collect::<Vec<_>>());
     let gradient = learner.gradient(batches);
     [gradient.scalar(learner.loss().unwrap()), gradient]
@@ -48,7 +48,8 @@ fn a_query_that_sees_no_key_has_zero_output_and_gradient() {
     for device in devices() {
         let qkv = [2, 1, 1].map(|rows| Var::leaf(Tensor::ones([rows, 4], &device)));
         let pattern = AttentionPattern::full(vec![Span { queries: 0..2, keys: 0..1 }]).causal();
-        let blind = multi_head_attention(&qkv[0], &qkv[1], &qkv[2], 2, &pattern).at(0, 0);
+        let blind =
+            multi_head_attention(&qkv[0], &qkv[1], &qkv[2], &Scoring::scaled(2, 2), &pattern).at(0, 0);
         assert_close(blind.value(), &blind.value().zeros_like(), 0.0);
         let gradients = blind.sum_all().backward();
         qkv.iter().for_each(|x| assert_close(&gradients[x], &x.value().zeros_like(), 0.0));
@@ -69,7 +70,7 @@ fn kernels_definitions_and_the_reference_give_one_gradient() {
         for device in cpus(Precision::F32).into_iter().chain([Device::cpu().unfused()]) {
             assert_same(first_gradient(&recipe, &[&batch], &device), &expected);
         }
-        let learner = Learner::new(&recipe, VOCAB_SIZE, &Device::reference());
+        let learner = Learner::new(&recipe, VOCAB_SIZE, &Device::reference()).unwrap();
         for (name, gradient) in learner.parameters.views_of(&expected[1]) {
             // A softmax ignores what is added to all of its scores.
             let is_moved = gradient.abs().sum_all().item().unwrap() > 1e-4;
@@ -98,7 +99,7 @@ fn the_number_of_threads_changes_only_rounding() {
 #[test]
 fn unused_rows_add_nothing() {
     let (pairs, cpu) = (examples(&[(5, 7), (9, 2)], 4), Device::cpu());
-    let learner = Learner::new(&small_recipe(), VOCAB_SIZE, &cpu);
+    let learner = Learner::new(&small_recipe(), VOCAB_SIZE, &cpu).unwrap();
     let [exact, filled] = [0, 64].map(|capacity| {
         let loss = Batch::new(&Vec::from_iter(&pairs), capacity, 0.1, 5, &cpu).loss(&learner.model, 0.2, 0.1);
         let results = [loss.value().clone(), learner.parameters.flat().zeros_like()];
@@ -111,7 +112,7 @@ fn unused_rows_add_nothing() {
 #[test]
 fn logits_ignore_later_tokens_and_other_sentences() {
     for recipe in recipes() {
-        let learner = Learner::new(&recipe, VOCAB_SIZE, &Device::cpu());
+        let learner = Learner::new(&recipe, VOCAB_SIZE, &Device::cpu()).unwrap();
         let pairs = examples(&[(6, 8), (5, 5)], 5);
         let mut changed = vec![pairs[0].clone(), examples(&[(11, 9)], 6).remove(0)];
         changed[0].target[4] ^= 1;
@@ -125,7 +126,7 @@ fn logits_ignore_later_tokens_and_other_sentences() {
 #[test]
 fn cached_steps_predict_what_the_whole_sentence_does() {
     for (recipe, device) in recipes().iter().zip([Device::cpu(), Device::cpu().unfused()]) {
-        let learner = Learner::new(recipe, VOCAB_SIZE, &device);
+        let learner = Learner::new(recipe, VOCAB_SIZE, &device).unwrap();
         let pairs = examples(&[(6, 7), (3, 7)], 7);
         let expected = logits(&learner, &pairs).log_softmax(-1).to_vec::<f32>().unwrap();
         let sources = [&pairs[0].source[..], &pairs[1].source];

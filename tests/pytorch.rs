@@ -1,9 +1,9 @@
 //! With the same weights, PyTorch's `nn.Transformer` must compute and learn the same.
 
 use atumpan_nmt::demo;
-use atumpan_nmt::folder::{Folder, TensorFile, Weights};
+use atumpan_nmt::folder::{Folder, Stored, TensorFile, Weights};
 use atumpan_nmt::model::{NormPlace, Preset};
-use atumpan_nmt::text::{EOS, Pair};
+use atumpan_nmt::text::Pair;
 use atumpan_nmt::train::{Batch, Example, Learner, Recipe};
 use atumpan_tensor::testing::assert_close;
 use atumpan_tensor::{Device, Tensor};
@@ -37,11 +37,10 @@ fn agrees_with_pytorch(mut recipe: Recipe) {
         results.read_into(name, &tensor).map(|()| tensor).unwrap()
     };
 
-    let (config, subwords) = folder.read_description().unwrap();
-    let mut learner = Learner::new(&recipe, config.vocab_size, &cpu);
-    let weights = TensorFile::open(&folder.file(Weights::Best)).unwrap();
+    let Stored { vocabularies, tensors: weights, .. } = folder.open(Weights::Best).unwrap();
+    let mut learner = Learner::new(&recipe, vocabularies.target.len(), &cpu).unwrap();
     learner.parameters.named().for_each(|(name, weight)| weights.read_into(name, weight.value()).unwrap());
-    let encode = |text| [subwords.encode(text), vec![EOS]].concat();
+    let encode = |text| vocabularies.target.encode(text);
     let examples: Vec<_> = pairs
         .iter()
         .map(|Pair { source, target }| Example { number: 0, source: encode(source), target: encode(target) })

@@ -1,6 +1,8 @@
 //! Optimisers and constraints. Each works in place on one tensor, which is usually a model's
 //! [flat buffer](crate::Parameters::flat).
 
+use std::ops::Range;
+
 use atumpan_tensor::{Tensor, formulas};
 
 use crate::fused::kernels;
@@ -32,12 +34,20 @@ pub struct Adam {
     pub variance: Tensor,
     /// The steps taken so far.
     pub steps: u64,
+    /// Parts of a flat buffer, each with a factor on its learning rate. Empty means the whole, at factor 1.
+    pub parts: Vec<(Range<usize>, f64)>,
 }
 
 impl Adam {
     /// An optimiser for `weights`.
     pub fn new(weights: &Tensor, settings: AdamSettings) -> Self {
-        Self { settings, mean: weights.zeros_like(), variance: weights.zeros_like(), steps: 0 }
+        Self {
+            settings,
+            mean: weights.zeros_like(),
+            variance: weights.zeros_like(),
+            steps: 0,
+            parts: Vec::new(),
+        }
     }
 
     /// Moves `weights` by one step of [`formulas::adam`].
@@ -52,9 +62,14 @@ impl Adam {
         self.steps += 1;
         let AdamSettings { betas, epsilon, weight_decay } = self.settings;
         let [mean_bias, variance_bias] = betas.map(|beta| 1.0 - beta.powf(self.steps as f64));
-        let kept = 1.0 - rate * weight_decay;
-        let settings = [1.0 - betas[0], 1.0 - betas[1], rate / mean_bias, 1.0 / variance_bias, epsilon, kept];
-        Tensor::vector(&settings, self.mean.device()).cast(self.mean.dtype())
+        let at_rate = |rate: f64| {
+            let kept = 1.0 - rate * weight_decay;
+            [1.0 - betas[0], 1.0 - betas[1], rate / mean_bias, 1.0 / variance_bias, epsilon, kept]
+        };
+        let factors = self.parts.iter().map(|part| part.1).chain(self.parts.is_empty().then_some(1.0));
+        let settings: Vec<_> = factors.map(|factor| at_rate(rate * factor)).collect();
+        let shape = [settings.len(), formulas::ADAM_SETTINGS];
+        Tensor::new(settings.as_flattened(), shape, self.mean.device()).cast(self.mean.dtype())
     }
 
     /// The second half, which is the same work at every step, and so can be replayed.
@@ -62,14 +77,24 @@ impl Adam {
     pub fn apply(&self, weights: &Tensor, gradient: &Tensor, settings: &Tensor) {
         let state = [weights, &self.mean, &self.variance];
         state.iter().for_each(|part| check_alike("adam", part, gradient));
-        let is_plain = weights.layout().is_contiguous() && !weights.shares_memory_with(gradient);
-        if let Some(kernels) = kernels(weights).filter(|_| is_plain) {
-            return kernels.adam(settings, gradient, state);
+        if self.parts.is_empty() {
+            return adam(&settings.at(0, 0), gradient, state);
         }
-        let settings = std::array::from_fn(|index| settings.at(0, index));
-        let updated = formulas::adam(settings, gradient.clone(), state.map(Tensor::clone));
-        state.iter().zip(&updated).for_each(|(old, new)| old.assign(new));
+        for (index, (range, _)) in self.parts.iter().enumerate() {
+            let part = |whole: &Tensor| whole.slice(0, range.clone());
+            adam(&settings.at(0, index), &part(gradient), state.map(part).each_ref());
+        }
     }
+}
+
+fn adam(settings: &Tensor, gradient: &Tensor, state @ [weights, ..]: [&Tensor; 3]) {
+    let is_plain = weights.layout().is_contiguous() && !weights.shares_memory_with(gradient);
+    if let Some(kernels) = kernels(weights).filter(|_| is_plain) {
+        return kernels.adam(settings, gradient, state);
+    }
+    let settings = std::array::from_fn(|index| settings.at(0, index));
+    let updated = formulas::adam(settings, gradient.clone(), state.map(Tensor::clone));
+    state.iter().zip(&updated).for_each(|(old, new)| old.assign(new));
 }
 
 /// Stochastic gradient descent, with momentum.

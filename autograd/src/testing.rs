@@ -57,6 +57,10 @@ atumpan_tensor::properties! {
         matches_definition(device, &[&[rows, width], &[width], &[width]], seed, 1e-4, |x| fused::layer_norm(&x[0], &x[1], &x[2], 1e-2));
     }
 
+    fn rms_norm(device, rows in size(131), width in size(513), seed in any::<u64>()) {
+        matches_definition(device, &[&[rows, width], &[width]], seed, 1e-4, |x| fused::rms_norm(&x[0], &x[1], 1e-2));
+    }
+
     fn dropout(device, rows in size(47), width in size(131), rate in 0.0..0.9f32, site in any::<u32>(), seed in any::<u64>()) {
         matches_definition(device, &[&[rows, width], &[rows, width]], seed, 1e-5, |x| {
             let mask = DropoutMask { rate, row_keys: ids([rows], 1 << 31, seed, x[0].device()), site };

@@ -17,8 +17,8 @@ proptest! {
 
     #[test]
     fn unary_ops(rows in 0..4usize, columns in 1..5usize, seed in 0..1000u64) {
-        let ops: [fn(&Var) -> Var; 12] = [
-            Var::abs, Var::exp, Var::sin, Var::cos, Var::tanh, Var::sigmoid, Var::relu,
+        let ops: [fn(&Var) -> Var; 14] = [
+            Var::abs, Var::exp, Var::sin, Var::cos, Var::tanh, Var::sigmoid, Var::relu, Var::gelu, Var::tanh_gelu,
             |x| (x * x + 0.1).log(), |x| (x * x + 0.1).sqrt(), |x| x.powf(3.0), |x| x.powf(0.0), |x| 2.0 - -x / 3.0,
         ];
         for op in ops {

@@ -1,7 +1,7 @@
 //! [`Gpu`] as a backend: which kernel does each op.
 
 use atumpan_tensor::backend::{Backend, BinaryOp, Buffer, ReduceOp, UnaryOp};
-use atumpan_tensor::fused::{Activation, AttentionPattern, DropoutMask, FusedKernels};
+use atumpan_tensor::fused::{Activation, AttentionPattern, DropoutMask, FusedKernels, Heads, Norm};
 use atumpan_tensor::replay::Recorder;
 use atumpan_tensor::{Precision, Result, Tensor};
 
@@ -98,19 +98,19 @@ impl FusedKernels for Gpu {
         product::linear(self, x, weight, bias, activation, reused)
     }
 
-    fn layer_norm(&self, x: &Tensor, gain: &Tensor, bias: &Tensor, epsilon: f32) -> Tensor {
-        layer_norm::forward(self, x, gain, bias, epsilon)
+    fn layer_norm(&self, x: &Tensor, gain: &Tensor, bias: Option<&Tensor>, norm: Norm) -> Tensor {
+        layer_norm::forward(self, x, gain, bias, norm)
     }
 
-    fn layer_norm_backward(&self, upstream: &Tensor, x: &Tensor, gain: &Tensor, epsilon: f32) -> [Tensor; 3] {
-        layer_norm::backward(self, upstream, x, gain, epsilon)
+    fn layer_norm_backward(&self, upstream: &Tensor, x: &Tensor, gain: &Tensor, norm: Norm) -> [Tensor; 3] {
+        layer_norm::backward(self, upstream, x, gain, norm)
     }
 
     fn dropout(&self, x: &Tensor, residual: Option<&Tensor>, mask: &DropoutMask) -> Tensor {
         dropout::apply(self, x, residual, mask)
     }
 
-    fn attention(&self, qkv: [&Tensor; 3], heads: usize, pattern: &AttentionPattern) -> Tensor {
+    fn attention(&self, qkv: [&Tensor; 3], heads: Heads, pattern: &AttentionPattern) -> Tensor {
         attention::forward(self, qkv, heads, pattern)
     }
 
@@ -118,9 +118,9 @@ impl FusedKernels for Gpu {
         &self,
         upstream: &Tensor,
         qkv: [&Tensor; 3],
-        heads: usize,
+        heads: Heads,
         pattern: &AttentionPattern,
-    ) -> [Tensor; 3] {
+    ) -> Vec<Tensor> {
         attention::backward(self, upstream, qkv, heads, pattern)
     }
 

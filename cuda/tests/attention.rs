@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use atumpan_cuda::{Gpu, kernels};
-use atumpan_tensor::fused::{AttentionPattern, FusedKernels, Span};
+use atumpan_tensor::fused::{AttentionPattern, FusedKernels, Heads, Span};
 use atumpan_tensor::replay::Replays;
 use atumpan_tensor::testing::{assert_close, assert_hold, exact_in, size};
 use atumpan_tensor::{DType, Device, Precision, Rng, Tensor, properties};
@@ -128,9 +128,10 @@ impl Case {
 
     fn results_for(&self, [q, k, v, upstream]: &[Tensor; 4], pattern: &AttentionPattern) -> Vec<Tensor> {
         let kernels = fused(q.device());
-        let mut results = vec![kernels.attention([q, k, v], self.heads, pattern)];
+        let heads = Heads { count: self.heads, scale: (self.head_width as f32).sqrt().recip(), bias: None };
+        let mut results = vec![kernels.attention([q, k, v], heads, pattern)];
         if !self.listed {
-            results.extend(kernels.attention_backward(upstream, [q, k, v], self.heads, pattern));
+            results.extend(kernels.attention_backward(upstream, [q, k, v], heads, pattern));
         }
         results
     }
@@ -211,7 +212,9 @@ fn every_variant_is_right_and_has_no_bank_conflicts() {
         }
     }
     let names = kernels::all().into_iter().map(|kernel| kernel.name());
-    assert_eq!(launched, names.filter(|name| name.starts_with("attention")).map(|name| (name, 0)).collect());
+    // Those with a bias are held to the definition, which is in `atumpan-nmt`.
+    let names = names.filter(|name| name.starts_with("attention") && !name.ends_with("biased"));
+    assert_eq!(launched, names.map(|name| (name, 0)).collect());
 }
 
 #[test]
@@ -316,6 +319,10 @@ fn a_key_row_outside_the_cache_is_a_fault() {
     let [q, k] = [1, 4].map(|rows| Tensor::new(&vec![1f32; rows * 16], [rows, 16], &device));
     let pattern =
         AttentionPattern::full(vec![Span { queries: 0..1, keys: 0..3 }]).through(&[0, 77, 3], &device);
-    let fault = fused(&device).attention([&q, &k, &k], 1, &pattern).to_vec::<f32>().unwrap_err().to_string();
+    let fault = fused(&device)
+        .attention([&q, &k, &k], Heads { count: 1, scale: 1.0, bias: None }, &pattern)
+        .to_vec::<f32>()
+        .unwrap_err()
+        .to_string();
     assert!(fault.contains("77") && fault.contains('4'), "{fault}");
 }

@@ -4,6 +4,7 @@ use atumpan_autograd::fused::{self, DropoutMask};
 use atumpan_autograd::testing::matches_definition;
 use atumpan_cuda::{Gpu, ladder};
 use atumpan_tensor::fused::FusedKernels;
+use atumpan_tensor::fused::Norm;
 use atumpan_tensor::testing::{Sample, assert_agree, assert_close, ids};
 use atumpan_tensor::{DType, Device, Error, Precision, Rng, Tensor};
 
@@ -131,7 +132,7 @@ fn layer_norm_of_each_width_and_of_more_rows_than_warps() {
     let device = card();
     for (rows, width) in [(9, 256), (9, 257), (9, 1024), (3, 1025), (1000, 5)] {
         matches_definition(&device, &[&[rows, width], &[width], &[width]], 1, 1e-4, |x| {
-            fused::layer_norm(&x[0], &x[1], &x[2], 1e-2)
+            fused::layer_norm(&x[0], &x[1], &x[2], 1e-2) + fused::rms_norm(&x[0], &x[1], 1e-2)
         });
     }
 }
@@ -141,7 +142,8 @@ fn layer_norm_is_accurate_far_from_zero() {
     let device = card();
     let far = normal([3, 300], 1, &device) + 1e5;
     let (gain, bias) = (normal([300], 2, &device), normal([300], 3, &device));
-    let [far, near] = [&far, &(&far - 1e5)].map(|x| gpu(&device).layer_norm(x, &gain, &bias, 1e-5));
+    let [far, near] =
+        [&far, &(&far - 1e5)].map(|x| gpu(&device).layer_norm(x, &gain, Some(&bias), Norm::centred(1e-5)));
     assert_close(&far, &near, 1e-6);
 }
 
@@ -210,8 +212,18 @@ fn the_hot_kernels_make_few_passes_and_coalesce_them() {
         ("dropout", passes_over(&x, || gpu.dropout(&x, Some(&y), &mask)), 3.0, 0.1),
         ("adam", passes_over(&x, || gpu.adam(&settings, &x, [&y, &mean, &variance])), 7.0, 0.4),
         // A pass for each use of the gain or the bias, which stay in the cache.
-        ("layer norm", passes_over(&x, || gpu.layer_norm(&x, &row, &row, 1e-5)), 4.0, 0.0),
-        ("its gradient", passes_over(&x, || gpu.layer_norm_backward(&y, &x, &row, 1e-5)), 4.0, 0.6),
+        (
+            "layer norm",
+            passes_over(&x, || gpu.layer_norm(&x, &row, Some(&row), Norm::centred(1e-5))),
+            4.0,
+            0.0,
+        ),
+        (
+            "its gradient",
+            passes_over(&x, || gpu.layer_norm_backward(&y, &x, &row, Norm::centred(1e-5))),
+            4.0,
+            0.6,
+        ),
         ("top-k", passes_over(&x, || gpu.log_softmax_top_k(&logits, 8)), 1.0, 0.1),
         ("cross-entropy", passes_over(&x, || gpu.cross_entropy(&logits, &labels, &weights, 0.1)), 3.0, 0.1),
     ];

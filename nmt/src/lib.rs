@@ -18,6 +18,7 @@ pub mod files;
 pub mod folder;
 pub mod metrics;
 pub mod model;
+pub mod pretrained;
 pub mod properties;
 pub mod search;
 pub mod text;

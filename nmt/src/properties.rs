@@ -1,6 +1,6 @@
 //! Holds a backend's attention kernels to [`multi_head_attention`]'s definition, and gathers the whole suite.
 
-use atumpan_autograd::fused::{AttentionPattern, Span};
+use atumpan_autograd::fused::{AttentionPattern, Scoring, Span};
 use atumpan_autograd::testing::matches_definition;
 use atumpan_tensor::testing::{Property, ids, primitives, size};
 use atumpan_tensor::{Device, Precision};
@@ -8,6 +8,9 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 
 use crate::model::multi_head_attention;
+
+/// The rows of a cache.
+const CACHED: usize = 50;
 
 /// What must hold on every device: for the primitives, the fused ops, and attention.
 pub fn suite() -> Vec<Property> {
@@ -43,17 +46,35 @@ atumpan_tensor::properties! {
         let (queries, keys) = pattern(&sentences, causal).ends();
         let [q, kv] = [queries, keys + 1].map(|rows| [rows, heads * width]);
         matches_definition(device, &[&q, &kv, &kv], seed, tolerance(device), |x| {
-            multi_head_attention(&x[0], &x[1], &x[2], heads, &pattern(&sentences, causal))
+            multi_head_attention(&x[0], &x[1], &x[2], &Scoring::scaled(heads, width), &pattern(&sentences, causal))
+        });
+    }
+
+    fn self_attention_with_a_bias(device, lengths in vec(size(65), 1..4), heads in 1..3usize, width in head_width(), reach in size(47), causal in any::<bool>(), seed in any::<u64>()) {
+        let sentences = Vec::from_iter(lengths.iter().map(|&length| [length, length, 0]));
+        let qkv = [lengths.iter().sum(), heads * width];
+        matches_definition(device, &[&qkv, &qkv, &qkv, &[heads, 2 * reach + 1]], seed, tolerance(device), |x| {
+            let scoring = Scoring { heads, scale: 0.2, bias: Some(x[3].clone()) };
+            multi_head_attention(&x[0], &x[1], &x[2], &scoring, &pattern(&sentences, causal))
+        });
+    }
+
+    fn a_bias_through_a_cache(device, pasts in vec(size(131), 1..4), heads in 1..3usize, width in head_width(), reach in size(47), seed in any::<u64>()) {
+        let sentences = Vec::from_iter(pasts.iter().map(|&past| [1, past, 0]));
+        let key_rows = ids([pasts.iter().sum()], CACHED, seed, &Device::reference()).to_vec::<u32>().unwrap();
+        let [q, kv] = [pasts.len(), CACHED].map(|rows| [rows, heads * width]);
+        matches_definition(device, &[&q, &kv, &kv, &[heads, 2 * reach + 1]], seed, tolerance(device), |x| {
+            let scoring = Scoring { heads, scale: 0.2, bias: Some(x[3].clone()) };
+            multi_head_attention(&x[0], &x[1], &x[2], &scoring, &pattern(&sentences, false).through(&key_rows, x[0].device()))
         });
     }
 
     fn attention_through_a_cache(device, sentences in sentences(), heads in 1..4usize, width in head_width(), seed in any::<u64>()) {
-        const CACHED: usize = 50;
         let (queries, keys) = pattern(&sentences, false).ends();
         let key_rows = ids([keys], CACHED, seed, &Device::reference()).to_vec::<u32>().unwrap();
         let [q, kv] = [queries, CACHED].map(|rows| [rows, heads * width]);
         matches_definition(device, &[&q, &kv, &kv], seed, tolerance(device), |x| {
-            multi_head_attention(&x[0], &x[1], &x[2], heads, &pattern(&sentences, false).through(&key_rows, x[0].device()))
+            multi_head_attention(&x[0], &x[1], &x[2], &Scoring::scaled(heads, width), &pattern(&sentences, false).through(&key_rows, x[0].device()))
         });
     }
 }

@@ -4,19 +4,22 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use atumpan_tensor::Device;
+use rayon::prelude::*;
 use serde::Serialize;
 
 use crate::device::DeviceChoice;
 use crate::error::require;
-use crate::folder::{Folder, Lengths, Weights};
+use crate::folder::{Lengths, Weights};
 use crate::model::Transformer;
 use crate::search::{Hypothesis, Stepper, beam_search};
-use crate::text::{EOS, MAX_LINE_BYTES, Subwords, one_line, split_to_fit};
-use crate::{Error, Result};
+use crate::text::{MAX_LINE_BYTES, Vocabularies, one_line, split_to_fit};
+use crate::{Error, Result, pretrained};
 
 const MAX_BEAM: usize = 1024;
-/// A batch is closed early when its search could make this many tokens, which bounds its memory.
+/// A batch is closed early when its search could make this many tokens, or keep this many numbers in its
+/// caches. That bounds its memory.
 const BATCH_TOKENS: usize = 1 << 15;
+const CACHED_NUMBERS: usize = 1 << 27;
 
 /// How to search.
 #[derive(Clone, Debug)]
@@ -60,21 +63,36 @@ pub struct Translation {
 #[derive(Clone)]
 pub struct Translator {
     pub(crate) model: Transformer,
-    pub(crate) subwords: Subwords,
+    pub(crate) vocabularies: Vocabularies,
     pub(crate) lengths: Lengths,
 }
 
 impl Translator {
-    /// Loads the best weights of a model folder onto the fastest device there is.
-    pub fn load(folder: impl AsRef<Path>) -> Result<Self> {
-        Self::load_on(folder, Weights::Best, &DeviceChoice::default().open()?)
+    /// Loads a model onto the fastest device there is. `model` is a folder from `nmt train`, or the folder or hub
+    /// name of a T5.
+    pub fn load(model: impl AsRef<Path>) -> Result<Self> {
+        Self::load_on(model, Weights::Best, &DeviceChoice::default().open()?)
     }
 
-    /// Loads a model folder onto a device.
-    pub fn load_on(folder: impl AsRef<Path>, weights: Weights, device: &Device) -> Result<Self> {
-        let folder = Folder::new(folder.as_ref());
-        let (config, subwords) = folder.read_description()?;
-        Ok(Self { model: folder.read_model(&config, weights, device)?, subwords, lengths: config.lengths })
+    /// Loads a model onto a device.
+    pub fn load_on(model: impl AsRef<Path>, weights: Weights, device: &Device) -> Result<Self> {
+        let stored = pretrained::open(model.as_ref(), weights)?;
+        let (model, vocabularies) = (stored.model(device)?, stored.vocabularies);
+        Self { model, vocabularies, lengths: stored.config.lengths }.with_prefix(&stored.config.prefix)
+    }
+
+    /// Puts `prefix` before every source, in place of the one that the model was trained with.
+    /// T5 needs one, such as `translate English to German:`.
+    pub fn with_prefix(mut self, prefix: &str) -> Result<Self> {
+        self.vocabularies.prefix = prefix.into();
+        let (tokens, most) =
+            (self.vocabularies.encode_source("").len(), self.model.architecture().encoder.max_tokens());
+        require("the prefix's length in tokens", tokens, 0..=most / 2).map(|()| self)
+    }
+
+    /// How it reads and writes. A pretrained tokenizer may [lose](crate::text::Vocabulary::lost_in) characters.
+    pub fn vocabularies(&self) -> &Vocabularies {
+        &self.vocabularies
     }
 
     /// The best translation of one line.
@@ -93,10 +111,14 @@ impl Translator {
         if let Some(index) = lines.iter().position(|line| line.as_ref().len() > MAX_LINE_BYTES) {
             return Err(Error::Invalid(format!("line {} is longer than 1 MiB", index + 1)));
         }
-        let fits = |piece: &str| self.subwords.encode(piece).len() < self.lengths.longest_source;
-        let pieces: Vec<_> = lines.iter().map(|line| split_to_fit(line.as_ref(), fits)).collect();
-        let mut sources = self.subwords.encode_all(&pieces.concat());
-        sources.iter_mut().for_each(|source| source.push(EOS));
+        let room = self.model.architecture().encoder.max_tokens() - self.vocabularies.encode_source("").len();
+        let fits = |piece: &str| {
+            self.vocabularies.source.encode(piece).len() <= self.lengths.longest_source.min(room)
+        };
+        let lines = Vec::from_iter(lines.iter().map(AsRef::as_ref));
+        let pieces: Vec<_> = lines.par_iter().map(|line| split_to_fit(line, fits)).collect();
+        let sources: Vec<_> =
+            pieces.concat().par_iter().map(|piece| self.vocabularies.encode_source(piece)).collect();
 
         let mut found =
             self.search(&sources, decoding)?.into_iter().map(|found| self.spelled(&found, decoding));
@@ -114,8 +136,11 @@ impl Translator {
         order.sort_by_key(|&index| std::cmp::Reverse(sources[index].len()));
         let (mut rest, mut batches) = (&order[..], Vec::new());
         let most = decoding.batch_size.min(sources.len().div_ceil(device.parallelism()));
+        let decoder = &self.model.architecture().decoder;
+        let tokens =
+            BATCH_TOKENS.min(CACHED_NUMBERS / (2 * decoder.layers * decoder.heads * decoder.head_width));
         while let Some(&longest) = rest.first() {
-            let size = (BATCH_TOKENS / (decoding.beam * limit(longest))).clamp(1, most.min(rest.len()));
+            let size = (tokens / (decoding.beam * limit(longest))).clamp(1, most.min(rest.len()));
             batches.extend(rest.split_off(..size));
         }
 
@@ -141,7 +166,7 @@ impl Translator {
     fn spelled(&self, hypotheses: &[Hypothesis], decoding: &Decoding) -> Vec<Translation> {
         let mut seen = HashSet::new();
         let translations = hypotheses.iter().map(|hypothesis| Translation {
-            text: one_line(&self.subwords.decode(&hypothesis.tokens)).trim().into(),
+            text: one_line(&self.vocabularies.target.decode(&hypothesis.tokens)).trim().into(),
             score: hypothesis.score(decoding.length_penalty),
         });
         translations
@@ -187,6 +212,7 @@ fn joined(pieces: Vec<Vec<Translation>>, n_best: usize) -> Vec<Translation> {
 mod tests {
     use super::*;
     use crate::model::ModelConfig;
+    use crate::text::{Subwords, Vocabulary};
 
     #[test]
     fn two_token_sequences_that_spell_one_text_are_one_translation() {
@@ -195,8 +221,10 @@ mod tests {
         // The pieces after the two markers are the bytes.
         let letters: Vec<_> = b" ab".iter().map(|&byte| 2 + u32::from(byte)).collect();
         assert_ne!(word, letters);
-        let model = Transformer::build(&ModelConfig::default(), subwords.len(), &Device::cpu()).0;
-        let translator = Translator { model, subwords, lengths: Lengths::of([].into_iter()) };
+        let model =
+            Transformer::build(&ModelConfig::default().architecture(subwords.len()), &Device::cpu()).0;
+        let vocabularies = Vocabularies::shared(Vocabulary::Own(subwords));
+        let translator = Translator { model, vocabularies, lengths: Lengths::of([].into_iter()) };
         let found = [word, letters, other].map(|tokens| Hypothesis { tokens, log_probability: -1.0 });
         let spelled = translator.spelled(&found, &Decoding { n_best: 2, ..Decoding::default() });
         assert_eq!(Vec::from_iter(spelled.iter().map(|translation| &translation.text)), ["ab", "ba"]);

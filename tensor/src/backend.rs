@@ -2,6 +2,7 @@
 
 use std::any::Any;
 
+use crate::formulas::{Doubles, GELU, Lanes, TANH_GELU, gelu};
 use crate::fused::FusedKernels;
 use crate::replay::Recorder;
 use crate::{Tensor, formulas};
@@ -116,6 +117,10 @@ pub enum UnaryOp {
     Tanh,
     Sigmoid,
     Relu,
+    Gelu,
+    GeluSlope,
+    TanhGelu,
+    TanhGeluSlope,
 }
 
 impl UnaryOp {
@@ -130,8 +135,12 @@ impl UnaryOp {
             Self::Sin => x.sin(),
             Self::Cos => x.cos(),
             Self::Tanh => x.tanh(),
-            Self::Sigmoid => 1.0 / (1.0 + (-x).exp()),
+            Self::Sigmoid => Doubles.sigmoid(x),
             Self::Relu => BinaryOp::Maximum.apply(x, 0.0),
+            Self::Gelu => gelu(Doubles, GELU, x)[0],
+            Self::GeluSlope => gelu(Doubles, GELU, x)[1],
+            Self::TanhGelu => gelu(Doubles, TANH_GELU, x)[0],
+            Self::TanhGeluSlope => gelu(Doubles, TANH_GELU, x)[1],
         }
     }
 }

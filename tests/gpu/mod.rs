@@ -16,7 +16,7 @@ mod stand_in;
 const LINES: [&str; 3] =
     ["The child sees a dog.", "A woman eats.", "The two small children do not see that big house."];
 
-fn emulated(architecture: u32, precision: Precision) -> Device {
+pub fn emulated(architecture: u32, precision: Precision) -> Device {
     Device::new(Gpu::emulated(Card::typical(architecture).unwrap(), precision).unwrap())
 }
 
@@ -38,7 +38,7 @@ fn replayed_steps_learn_what_the_cpu_does_and_never_wait() {
         .map(|step| examples(&[(3 + step, 9 - step), (step, 12), (7, 2 * step)], step as u64))
         .collect();
     let train = |device: &Device| {
-        let mut learner = Learner::new(&recipe, 40, device);
+        let mut learner = Learner::new(&recipe, 40, device).unwrap();
         let losses = steps.iter().map(|pairs| {
             learner.step(learner.prepare(&[vec![&pairs[0]], vec![&pairs[1], &pairs[2]]]));
             learner.loss().unwrap()
@@ -99,7 +99,7 @@ fn the_largest_preset_fits_a_card_of_8_gib() {
     let recipe = Recipe { model: ModelConfig::from(Preset::Base), ..Recipe::default() };
     let BatchSize::Tokens(rows) = recipe.data.batch else { panic!("the default batch is in tokens") };
     let device = Device::new(Gpu::emulated_with(Card::typical(86).unwrap(), &Options::default()).unwrap());
-    let (model, parameters) = Transformer::build(&recipe.model, recipe.data.vocab_size, &device);
+    let (model, parameters) = Transformer::build(&recipe.model.architecture(recipe.data.vocab_size), &device);
     let [gradient, _mean, _variance, _average] =
         [(); 4].map(|()| Tensor::empty(parameters.flat().shape(), atumpan_tensor::DType::F32, &device));
     let batch = Batch::new(&Vec::from_iter(&examples(&[(9, 9)], 1)), rows, 1.0, 0, &device);

@@ -18,7 +18,7 @@ sys.path.append(str(Path(__file__).resolve().parents[2] / "benchmarks"))
 from torch_train import Translator, make_optimizer, pad
 
 BOS, EOS = 0, 1
-TABLES = ["source_embedding", "target_embedding", "output_embedding"]
+TABLES = ["encoder.embedding", "decoder.embedding", "output_embedding"]
 
 
 def places(model):
@@ -55,18 +55,18 @@ def places(model):
 
 def build(config):
     """The baseline's model, changed as far as the config differs from it, and its tables by name."""
-    shape = config["model"]
+    shape = config["model"]["decoder"]
     sizes = [shape[key] for key in ["layers", "width", "heads", "feed_forward"]]
-    model = Translator(config["vocab_size"], *sizes, dropout=0.0)
+    model = Translator(shape["vocab_size"], *sizes, dropout=0.0)
     if shape["norm"] == "post":
         for stack in [model.body.encoder, model.body.decoder]:
             stack.norm = None
             for layer in stack.layers:
                 layer.norm_first = False
-    if shape["tie_embeddings"]:
+    if config["model"]["tie_output"]:
         return model, {"embedding": model.embedding}
-    model.tables = nn.ModuleDict({name: nn.Embedding(*model.embedding.weight.shape) for name in TABLES})
-    return model, dict(model.tables)
+    model.tables = nn.ModuleList(nn.Embedding(*model.embedding.weight.shape) for _ in TABLES)
+    return model, dict(zip(TABLES, model.tables, strict=True))
 
 
 def main(folder, task, results):

@@ -37,22 +37,20 @@ pub fn projected_cross_entropy(
 
     // Logits are a step's largest tensor. They are made, turned into their loss and gradient, and dropped,
     // a block of rows at a time.
-    let is_learning = states.needs_gradient() || table.needs_gradient();
-    let gradients = is_learning.then(|| [x.zeros_like(), words.zeros_like()]);
+    let [d_states, d_table] = [states, table].map(|x| x.needs_gradient().then(|| x.value().zeros_like()));
     let loss = x.scalar(0.0);
     let blocks = rows.div_ceil((kernels.block_logits() / classes).max(LEAST_BLOCK_ROWS));
     for block in (0..blocks).map(|block| block * rows / blocks..(block + 1) * rows / blocks) {
         let [x, labels, weights] = [x, labels, weights].map(|all| all.slice(0, block.clone()));
         let logits = kernels.linear(&x, words, None, Activation::Identity, blocks > 1);
         loss.add_in_place(&kernels.cross_entropy(&logits, &labels, &weights, smoothing).sum_all());
-        if let Some([d_states, d_table]) = &gradients {
-            let d_logits = logits;
-            d_states.slice(0, block).add_product(&d_logits, words);
-            d_table.add_product(&d_logits.t(), &x);
-        }
+        let d_logits = logits;
+        d_states.iter().for_each(|d_states| d_states.slice(0, block.clone()).add_product(&d_logits, words));
+        d_table.iter().for_each(|d_table| d_table.add_product(&d_logits.t(), &x));
     }
-    let Some(gradients) = gradients else { return Var::constant(loss) };
-    Var::record(OP, loss, [states, table], move |g| gradients.each_ref().map(|gradient| gradient * g))
+    let learning = [(states, d_states), (table, d_table)].into_iter().filter_map(|(x, d_x)| Some((x, d_x?)));
+    let (inputs, gradients): (Vec<_>, Vec<_>) = learning.unzip();
+    Var::record_many(OP, loss, &inputs, move |g| gradients.iter().map(|d_x| (d_x * g).into()).collect())
 }
 
 /// The `k` largest log-probabilities in each row of `logits: [rows, classes]`, largest first, and their ids.

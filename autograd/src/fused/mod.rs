@@ -9,12 +9,12 @@ mod layer_norm;
 mod linear;
 mod loss;
 
-pub use attention::attention_kernel;
+pub use attention::{Scoring, attention_kernel};
 use atumpan_tensor::fused::FusedKernels;
 pub use atumpan_tensor::fused::{Activation, AttentionPattern, DropoutMask, Span};
 use atumpan_tensor::{DType, Tensor};
 pub use dropout::{dropout, residual_dropout};
-pub use layer_norm::layer_norm;
+pub use layer_norm::{layer_norm, rms_norm};
 pub use linear::linear;
 pub use loss::{log_softmax_top_k, projected_cross_entropy};
 

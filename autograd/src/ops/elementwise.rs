@@ -41,6 +41,10 @@ impl Var {
         sigmoid: |g, y| g * &y * (1.0 - &y),
         /// `max(0, x)`.
         relu: |g, y| y.select(g, &g.scalar(0.0)),
+        /// `x·Φ(x)`, where `Φ` is the normal distribution: a smooth ReLU.
+        gelu: |g, x| g * x.gelu_slope(),
+        /// GELU's approximation by `tanh`.
+        tanh_gelu: |g, x| g * x.tanh_gelu_slope(),
     }
 
     /// `x` to a fixed power.

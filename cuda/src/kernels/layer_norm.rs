@@ -1,6 +1,7 @@
-//! Layer normalisation. A warp holds a row in its registers, so the row is read from memory once, and its
+//! Layer norm and RMS norm. A warp holds a row in its registers, so the row is read from memory once, and its
 //! statistics are recomputed, not stored.
 
+use atumpan_tensor::fused::Norm;
 use atumpan_tensor::{DType, Tensor};
 
 use super::reduce::COLUMN_PART;
@@ -17,22 +18,27 @@ fn held_for(width: usize) -> Option<u32> {
     HELD.into_iter().find(|&held| width <= (held * WARP) as usize)
 }
 
-pub fn forward(gpu: &Gpu, x: &Tensor, gain: &Tensor, bias: &Tensor, epsilon: f32) -> Tensor {
+pub fn forward(gpu: &Gpu, x: &Tensor, gain: &Tensor, bias: Option<&Tensor>, norm: Norm) -> Tensor {
     let [rows, width] = x.dims();
-    let Some(held) = held_for(width) else { return normalize(x, epsilon).0 * gain + bias };
-    let [x, gain, bias] = [x, gain, bias].map(Tensor::contiguous);
+    let Some(held) = held_for(width) else {
+        return bias.into_iter().fold(normalize(x, norm).0 * gain, |y, bias| y + bias);
+    };
+    let ([x, gain], bias) = ([x, gain].map(Tensor::contiguous), bias.map(Tensor::contiguous));
     let out = Tensor::empty(x.shape(), DType::F32, x.device());
     let grid = [rows.div_ceil(WARPS as usize), 1, 1];
-    gpu.launch(&Forward { held }, grid, &arguments![&x, &gain, &bias, &out, rows, width, epsilon]);
+    let [has_bias, centred] = [bias.is_some(), norm.centred].map(u32::from);
+    let arguments = arguments![&x, &gain, bias.as_ref(), &out, rows, width, has_bias, centred, norm.epsilon];
+    gpu.launch(&Forward { held }, grid, &arguments);
     out
 }
 
 /// With `n` the normalised row and `g = upstream·gain`: `∂x = (g − mean(g) − n·mean(g·n)) / deviation`.
-pub fn backward(gpu: &Gpu, upstream: &Tensor, x: &Tensor, gain: &Tensor, epsilon: f32) -> [Tensor; 3] {
+/// The term `mean(g)` comes from centring.
+pub fn backward(gpu: &Gpu, upstream: &Tensor, x: &Tensor, gain: &Tensor, norm: Norm) -> [Tensor; 3] {
     let [rows, width] = x.dims();
     let Some(held) = held_for(width) else {
-        let ((n, deviation), g) = (normalize(x, epsilon), upstream * gain);
-        let d_x = (&g - g.mean(1) - &n * (&g * &n).mean(1)) / deviation;
+        let ((n, deviation), g) = (normalize(x, norm), upstream * gain);
+        let d_x = (centre(&g, norm) - &n * (&g * &n).mean(1)) / deviation;
         return [d_x, (upstream * n).sum_to([width]), upstream.sum_to([width])];
     };
     let [upstream, x, gain] = [upstream, x, gain].map(Tensor::contiguous);
@@ -41,16 +47,22 @@ pub fn backward(gpu: &Gpu, upstream: &Tensor, x: &Tensor, gain: &Tensor, epsilon
     let blocks = rows.div_ceil(WARPS as usize).min(most_blocks as usize);
     let d_x = Tensor::empty(x.shape(), DType::F32, x.device());
     let sums = Tensor::empty([blocks, 2, width], DType::F32, x.device());
-    let arguments = arguments![&upstream, &x, &gain, &d_x, &sums, rows, width, epsilon];
+    let arguments =
+        arguments![&upstream, &x, &gain, &d_x, &sums, rows, width, u32::from(norm.centred), norm.epsilon];
     gpu.launch(&Backward { held }, [blocks, 1, 1], &arguments);
     let sums = sums.sum_to([2, width]);
     [d_x, sums.at(0, 0), sums.at(0, 1)]
 }
 
 /// The normalised rows and their deviations, in primitives.
-pub fn normalize(x: &Tensor, epsilon: f32) -> (Tensor, Tensor) {
-    let deviation = (x.variance(1) + f64::from(epsilon)).sqrt();
-    ((x - x.mean(1)) / &deviation, deviation)
+pub fn normalize(x: &Tensor, norm: Norm) -> (Tensor, Tensor) {
+    let x = centre(x, norm);
+    let deviation = ((&x * &x).mean(1) + f64::from(norm.epsilon)).sqrt();
+    (x / &deviation, deviation)
+}
+
+fn centre(x: &Tensor, norm: Norm) -> Tensor {
+    if norm.centred { x - x.mean(1) } else { x.clone() }
 }
 
 /// One lane's share of a row.
@@ -65,18 +77,25 @@ struct Columns {
     /// Whether the row reaches each.
     inside: Vec<Value<bool>>,
     width: Value<u32>,
+    centred: Value<bool>,
+    epsilon: Value<f32>,
 }
 
 impl Columns {
-    fn new(held: u32, width: Value<u32>) -> Self {
-        let lane = lane();
-        Self { inside: (0..held).map(|n| (lane + n * WARP).lt(width)).collect(), width }
+    /// Declares a kernel's last parameters.
+    fn declare(held: u32, width: Value<u32>) -> Self {
+        let (centred, epsilon, lane) = (parameter::<u32>("centred").eq(1), parameter("epsilon"), lane());
+        Self { inside: (0..held).map(|n| (lane + n * WARP).lt(width)).collect(), width, centred, epsilon }
     }
 
     /// Zeros stand for what lies beyond the row.
     fn load(&self, row: Pointer<f32>) -> Held {
+        self.load_if(row, constant(true))
+    }
+
+    fn load_if(&self, row: Pointer<f32>, exists: Value<bool>) -> Held {
         let first = row.at(lane());
-        (0..).zip(&self.inside).map(|(n, &inside)| first.at(n * WARP).load_if(inside, 0.0)).collect()
+        (0..).zip(&self.inside).map(|(n, &inside)| first.at(n * WARP).load_if(inside & exists, 0.0)).collect()
     }
 
     fn store(&self, row: Pointer<f32>, values: Held) {
@@ -93,16 +112,18 @@ impl Columns {
         mine.warp_reduce(WARP, |a, b| a + b) / self.width.to::<f32>()
     }
 
+    /// Does nothing in RMS norm.
     fn subtract(&self, values: &Held, amount: Value<f32>) -> Held {
+        let amount = self.centred.select::<f32>(amount, 0.0);
         values.iter().zip(&self.inside).map(|(&x, inside)| inside.select(x - amount, 0.0)).collect()
     }
 
     /// The normalised row, and 1 / deviation.
-    fn normalize(&self, x: &Held, epsilon: Value<f32>) -> (Held, Value<f32>) {
+    fn normalize(&self, x: &Held) -> (Held, Value<f32>) {
         // Distances from the first value keep the mean accurate when a row is far from 0.
         let distances = self.subtract(x, x[0].of_lane(0));
         let centred = self.subtract(&distances, self.mean(&distances));
-        let scale = (self.mean(&zip_with(&centred, &centred, |a, b| a * b)) + epsilon).sqrt().recip();
+        let scale = (self.mean(&zip_with(&centred, &centred, |a, b| a * b)) + self.epsilon).sqrt().recip();
         (centred.iter().map(|&x| x * scale).collect(), scale)
     }
 }
@@ -122,13 +143,15 @@ impl Kernel for Forward {
 
     fn body(&self) {
         let ([x, gain, bias], out) = (["x", "gain", "bias"].map(input::<f32>), output::<f32>("out"));
-        let ([rows, width], epsilon) = (["rows", "width"].map(parameter::<u32>), parameter::<f32>("epsilon"));
+        let [rows, width, has_bias] = ["rows", "width", "has_bias"].map(parameter::<u32>);
+        let columns = Columns::declare(self.held, width);
 
         let row = block(0) * WARPS + warp();
         return_if(row.ge(rows));
-        let (columns, start) = (Columns::new(self.held, width), row * width);
-        let [x, gain, bias] = [x.at(start), gain, bias].map(|row| columns.load(row));
-        let (n, _) = columns.normalize(&x, epsilon);
+        let start = row * width;
+        let ([x, gain], bias) =
+            ([x.at(start), gain].map(|row| columns.load(row)), columns.load_if(bias, has_bias.eq(1)));
+        let (n, _) = columns.normalize(&x);
         columns.store(out.at(start), (0..n.len()).map(|i| n[i].mul_add(gain[i], bias[i])).collect());
     }
 }
@@ -150,19 +173,20 @@ impl Kernel for Backward {
     fn body(&self) {
         let [upstream, x, gain] = ["upstream", "x", "gain"].map(input::<f32>);
         let [d_x, sums] = ["d_x", "sums"].map(output::<f32>);
-        let ([rows, width], epsilon) = (["rows", "width"].map(parameter::<u32>), parameter::<f32>("epsilon"));
+        let [rows, width] = ["rows", "width"].map(parameter::<u32>);
+        let columns = Columns::declare(self.held, width);
 
-        let columns = Columns::new(self.held, width);
         let [d_gain, d_bias] = [(); 2].map(|()| Vec::from_iter((0..self.held).map(|_| variable::<f32>(0.0))));
         for_range(block(0) * WARPS + warp(), rows, blocks(0) * WARPS, |row| {
             let start = row * width;
             let [upstream, x, gain] = [upstream.at(start), x.at(start), gain].map(|row| columns.load(row));
-            let ((n, scale), g) = (columns.normalize(&x, epsilon), zip_with(&upstream, &gain, |a, b| a * b));
+            let ((n, scale), g) = (columns.normalize(&x), zip_with(&upstream, &gain, |a, b| a * b));
             for i in 0..n.len() {
                 d_gain[i].add_product(upstream[i], n[i]);
                 d_bias[i].update(|sum| sum + upstream[i]);
             }
-            let (mean_g, mean_gn) = (columns.mean(&g), columns.mean(&zip_with(&g, &n, |g, n| g * n)));
+            let mean_g = columns.centred.select::<f32>(columns.mean(&g), 0.0);
+            let mean_gn = columns.mean(&zip_with(&g, &n, |g, n| g * n));
             columns.store(d_x.at(start), zip_with(&g, &n, |g, n| (g - mean_g - n * mean_gn) * scale));
         });
 

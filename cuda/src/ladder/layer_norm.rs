@@ -1,5 +1,7 @@
 //! The ladder of layer normalisation: `(x − μ) / √(σ² + ε) · gain + bias` over each row of `x: [rows, width]`.
 
+use atumpan_tensor::fused::Norm;
+
 use atumpan_tensor::{Device, Rng, Tensor};
 
 use super::team::{ByTeams, Team, TeamRow, gigabytes};
@@ -34,11 +36,15 @@ pub const LADDER: Ladder = Ladder {
             name: "layer_norm_4_registers",
             lesson: "The warp keeps its row in registers, so that it reads the row once, not three times.",
             oldest_target: Target::Sm61,
-            run: |gpu, inputs| layer_norm::forward(gpu, &inputs[0], &inputs[1], &inputs[2], EPSILON),
+            run: |gpu, inputs| {
+                layer_norm::forward(gpu, &inputs[0], &inputs[1], Some(&inputs[2]), Norm::centred(EPSILON))
+            },
         },
     ],
     inputs,
-    definition: |inputs| layer_norm::normalize(&inputs[0], EPSILON).0 * &inputs[1] + &inputs[2],
+    definition: |inputs| {
+        layer_norm::normalize(&inputs[0], Norm::centred(EPSILON)).0 * &inputs[1] + &inputs[2]
+    },
     benchmark_size: [65_536, 512, 1],
     work: gigabytes,
 };

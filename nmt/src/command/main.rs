@@ -2,6 +2,7 @@
 
 mod compute;
 mod demo;
+mod fine_tuning;
 mod kernels;
 mod output;
 mod progress;

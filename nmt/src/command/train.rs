@@ -4,12 +4,13 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Instant;
 
-use atumpan_nmt::Result;
 use atumpan_nmt::model::Preset;
 use atumpan_nmt::train::{BatchSize, Existing, Job, Recipe, recipe_in};
+use atumpan_nmt::{Error, Result};
 use clap::ArgAction;
 
 use crate::compute::Compute;
+use crate::fine_tuning::FineTuning;
 use crate::output::print;
 use crate::progress::{exit_code, run_job};
 use crate::reading::Reading;
@@ -31,13 +32,13 @@ pub struct Arguments {
     /// Replace the model in the folder
     #[arg(long, conflicts_with = "resume")]
     overwrite: bool,
-    /// A TOML file of settings, or a built-in recipe: default, plain or demo. The other flags override it
+    /// A TOML file of settings, or a built-in recipe: default, plain, demo, fine-tune or yoruba-paper. The other flags override it
     #[arg(long, value_name = "FILE_OR_RECIPE")]
     config: Option<PathBuf>,
     /// The model's size [default: tiny]
     #[arg(long)]
     preset: Option<Preset>,
-    /// The most subwords, shared by both languages
+    /// The most subwords to learn, or to add to a pretrained vocabulary
     #[arg(long, value_name = "N")]
     vocab_size: Option<usize>,
     /// The most token positions on the longer side of a batch
@@ -60,6 +61,8 @@ pub struct Arguments {
     json: bool,
     #[command(flatten)]
     reading: Reading,
+    #[command(flatten)]
+    fine_tuning: FineTuning,
     #[command(flatten)]
     compute: Compute,
 }
@@ -92,12 +95,17 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
 impl Arguments {
     /// Flags override the config, or else the resumed run's recipe, or else the defaults.
     fn recipe(&self) -> Result<Recipe> {
-        let mut recipe = match &self.config {
-            Some(config) => Recipe::load(config)?,
-            None if self.resume => recipe_in(&self.out)?.unwrap_or_default(),
-            None => Recipe::default(),
-        };
+        let resumed = if self.resume && self.config.is_none() { recipe_in(&self.out)? } else { None };
+        let default = if self.fine_tuning.names_a_model() { "fine-tune" } else { "default" };
+        let mut recipe =
+            resumed.map_or_else(|| Recipe::load(self.config.clone().unwrap_or(default.into())), Ok)?;
+        self.fine_tuning.apply(&mut recipe);
         if let Some(preset) = self.preset {
+            if recipe.start.init.is_some()
+                || (recipe.start.encoder.is_some() && recipe.start.decoder.is_some())
+            {
+                return Err(Error::Invalid("--preset cannot change the size of a pretrained model".into()));
+            }
             recipe.model = recipe.model.resized(preset);
         }
         let batch =

@@ -1,16 +1,17 @@
 //! `nmt translate`.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::mpsc::{Receiver, sync_channel};
 use std::time::Duration;
 
 use atumpan_nmt::folder::{Folder, Weights};
-use atumpan_nmt::text::{Lines, STANDARD_STREAM};
+use atumpan_nmt::text::{Lines, STANDARD_STREAM, listed};
 use atumpan_nmt::{Decoding, Error, Result, Translation, Translator};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::compute::Compute;
-use crate::output::{Output, tidy_up_on_signal};
+use crate::output::{Output, log, tidy_up_on_signal};
 
 /// The most lines that are read ahead, so that they can be sorted into batches of like length.
 const READ_AHEAD_LINES: usize = 2048;
@@ -20,9 +21,12 @@ const PAUSE: Duration = Duration::from_millis(2);
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// A model folder from `nmt train`
+    /// A model folder from `nmt train`, or a T5 by its folder or hub name
     #[arg(long, value_name = "DIR")]
     model: PathBuf,
+    /// Put this before every line, as T5 needs [default: what the model was trained with]
+    #[arg(long, value_name = "TEXT")]
+    prefix: Option<String>,
     /// Which of its weights to use
     #[arg(long, default_value = "best")]
     weights: Weights,
@@ -57,7 +61,11 @@ pub fn run(arguments: Arguments) -> Result<()> {
     let decoding = Decoding { beam, n_best, length_penalty, batch_size };
     decoding.check()?;
     tidy_up_on_signal();
-    let translator = Translator::load_on(&arguments.model, arguments.weights, &arguments.compute.start()?)?;
+    let mut translator =
+        Translator::load_on(&arguments.model, arguments.weights, &arguments.compute.start()?)?;
+    if let Some(prefix) = &arguments.prefix {
+        translator = translator.with_prefix(prefix)?;
+    }
     let input = input.unwrap_or(STANDARD_STREAM.into());
     let inputs = [vec![input.clone()], Folder::new(&arguments.model).present_files()].concat();
     let bar = if output.is_some() { ProgressBar::no_length() } else { ProgressBar::hidden() };
@@ -67,7 +75,16 @@ pub fn run(arguments: Arguments) -> Result<()> {
     let mut output = Output::sparing(&inputs, output.as_deref())?;
     let lines = read_in_background(Lines::open(input)?);
 
+    let mut reported = HashSet::new();
     while let Some((ready, fault)) = ready_lines(&lines) {
+        let mut lost = translator.vocabularies().source.lost_in(ready.iter().map(String::as_str));
+        lost.retain(|&character| reported.insert(character));
+        if !lost.is_empty() {
+            log(format_args!(
+                "this model's tokenizer cannot read {}, so the model does not see them",
+                listed(&lost)
+            ));
+        }
         let translations = translator.translate_all(&ready, &decoding)?;
         let format = |hypotheses: &Vec<Translation>| match arguments.json {
             true => serde_json::json!({ "hypotheses": hypotheses }).to_string() + "\n",

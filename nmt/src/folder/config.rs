@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::error::require;
-use crate::model::{MAX_POSITIONS, ModelConfig};
+use crate::model::{Architecture, MAX_POSITIONS};
+use crate::text::Vocabularies;
 use crate::{Error, Result};
 
 /// The version of the model folder's format that this release writes.
@@ -16,14 +17,21 @@ pub struct Config {
     /// See [`FORMAT_VERSION`].
     pub format_version: u64,
     /// The model's shape.
-    pub model: ModelConfig,
-    /// The pieces in the tokenizer.
-    pub vocab_size: usize,
+    pub model: Architecture,
+    /// Whether the source has a tokenizer of its own.
+    pub separate_vocabularies: bool,
+    /// What was put before every source in training.
+    pub prefix: String,
     /// The sentences that it was trained on.
     pub lengths: Lengths,
 }
 
 impl Config {
+    pub(crate) fn new(model: Architecture, vocabularies: &Vocabularies, lengths: Lengths) -> Self {
+        let (separate_vocabularies, prefix) = (!vocabularies.is_shared(), vocabularies.prefix.clone());
+        Self { format_version: FORMAT_VERSION, model, separate_vocabularies, prefix, lengths }
+    }
+
     pub(super) fn parse(json: &str) -> Result<Self> {
         let invalid = |cause: serde_json::Error| Error::Invalid(cause.to_string());
         // The version comes first, since another version's keys would only confuse.
@@ -42,7 +50,7 @@ impl Config {
             }
         }
         let config: Self = serde_json::from_str(json).map_err(invalid)?;
-        config.model.count_parameters(config.vocab_size)?;
+        config.model.count_parameters()?;
         require("longest_source", config.lengths.longest_source, Lengths::SHORTEST..=MAX_POSITIONS)?;
         require("output_ratio", config.lengths.output_ratio, 1.0..=MAX_POSITIONS as f64)?;
         Ok(config)

@@ -4,20 +4,27 @@ mod config;
 mod tensors;
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use atumpan_tensor::Device;
+use atumpan_tensor::{Device, Tensor};
 pub use config::{Config, FORMAT_VERSION, Lengths};
-pub use tensors::{TensorFile, write_tensors};
+pub use tensors::TensorFile;
+use tensors::{Note, checksum, write_tensors};
 
 use crate::files::replace;
 use crate::model::Transformer;
-use crate::text::Subwords;
+use crate::text::{Vocabularies, Vocabulary};
 use crate::{Error, Result};
 
-const CONFIG: &str = "config.json";
-const TOKENIZER: &str = "tokenizer.json";
+pub(crate) const CONFIG: &str = "config.json";
+pub(crate) const TOKENIZER: &str = "tokenizer.json";
+pub(crate) const WEIGHTS: &str = "model.safetensors";
+/// Only where the source has a vocabulary of its own.
+const SOURCE_TOKENIZER: &str = "source_tokenizer.json";
 /// In a checkpoint, the names of the tensors that only training needs start with this.
 pub(crate) const TRAINING_ONLY: &str = "training.";
+/// The name under which a checkpoint's state has its checksum.
+const STATE: &str = "training";
 
 /// Which of a folder's weights.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -29,7 +36,35 @@ pub enum Weights {
     Last,
 }
 
-/// The place of a model.
+/// A model whose files are open and agree with each other.
+#[derive(Clone)]
+pub struct Stored {
+    /// Its shape.
+    pub config: Config,
+    /// Its tokenizers.
+    pub vocabularies: Vocabularies,
+    /// Its weights, under our names.
+    pub tensors: Arc<TensorFile>,
+}
+
+impl Stored {
+    /// Checks that every parameter has a tensor, before any room is made for them.
+    pub(crate) fn new(config: Config, vocabularies: Vocabularies, tensors: TensorFile) -> Result<Self> {
+        config.model.parameter_shapes()?.iter().try_for_each(|(name, shape)| tensors.check(name, shape))?;
+        Ok(Self { config, vocabularies, tensors: tensors.into() })
+    }
+
+    /// Reads the weights onto a device.
+    pub fn model(&self, device: &Device) -> Result<Transformer> {
+        let (model, parameters) = Transformer::build(&self.config.model, device);
+        parameters
+            .named()
+            .try_for_each(|(name, parameter)| self.tensors.read_into(name, parameter.value()))?;
+        Ok(model)
+    }
+}
+
+/// The place of a model that `nmt train` wrote.
 #[derive(Clone, Debug)]
 pub struct Folder(PathBuf);
 
@@ -46,21 +81,36 @@ impl Folder {
 
     /// The file that holds these weights.
     pub fn file(&self, weights: Weights) -> PathBuf {
-        self.0.join(if weights == Weights::Best { "model.safetensors" } else { "last.safetensors" })
+        self.0.join(if weights == Weights::Best { WEIGHTS } else { "last.safetensors" })
     }
 
     /// Those of a model's files that exist, the checkpoint first.
     pub fn present_files(&self) -> Vec<PathBuf> {
-        let files =
-            [self.file(Weights::Last), self.file(Weights::Best), self.0.join(TOKENIZER), self.0.join(CONFIG)];
-        files.into_iter().filter(|file| file.exists()).collect()
+        let descriptions = [SOURCE_TOKENIZER, TOKENIZER, CONFIG].map(|name| self.0.join(name));
+        let files = [Weights::Last, Weights::Best].map(|weights| self.file(weights));
+        files.into_iter().chain(descriptions).filter(|file| file.exists()).collect()
     }
 
-    /// Writes the config, and then the tokenizer.
-    pub fn write_description(&self, config: &Config, subwords: &Subwords) -> Result<()> {
+    /// Writes the config, and then the tokenizers.
+    pub fn write_description(&self, config: &Config, vocabularies: &Vocabularies) -> Result<()> {
         let json = serde_json::to_string_pretty(config).expect("a config is plain data") + "\n";
         replace(&self.0.join(CONFIG), json.as_bytes())?;
-        replace(&self.0.join(TOKENIZER), subwords.to_json().as_bytes())
+        if config.separate_vocabularies {
+            replace(&self.0.join(SOURCE_TOKENIZER), vocabularies.source.to_json().as_bytes())?;
+        }
+        replace(&self.0.join(TOKENIZER), vocabularies.target.to_json().as_bytes())
+    }
+
+    /// Writes weights, with checksums that tie them to the description, and perhaps the state of `training`.
+    pub fn write_weights(
+        &self,
+        weights: Weights,
+        tensors: &[(String, Tensor)],
+        training: Option<String>,
+    ) -> Result<()> {
+        let belonging = self.belonging(&self.read_config()?, training.as_deref())?;
+        let checksums = belonging.into_iter().map(|(name, text)| (name.into(), checksum(text.as_bytes())));
+        write_tensors(&self.file(weights), tensors, Note { checksums: checksums.collect(), training })
     }
 
     /// Reads the config.
@@ -68,40 +118,56 @@ impl Folder {
         if !self.0.join(CONFIG).exists() {
             return Err(Error::file(&self.0, format!("this is not a model folder: there is no {CONFIG}")));
         }
-        self.read(CONFIG, Config::parse)
+        read(&self.0.join(CONFIG), Config::parse)
     }
 
-    /// Reads the config and the tokenizer.
-    pub fn read_description(&self) -> Result<(Config, Subwords)> {
-        let (config, subwords) = (self.read_config()?, self.read(TOKENIZER, Subwords::from_json)?);
-        if subwords.len() != config.vocab_size {
-            let cause = format!(
-                "it has {} pieces, but the model was trained with {}",
-                subwords.len(),
-                config.vocab_size
-            );
-            return Err(Error::file(self.0.join(TOKENIZER), cause));
+    /// Opens the model with these weights.
+    pub fn open(&self, weights: Weights) -> Result<Stored> {
+        let (config, path) = (self.read_config()?, self.file(weights));
+        let tensors = TensorFile::open(&path)?;
+        for (name, text) in self.belonging(&config, tensors.training_state())? {
+            if tensors.is_altered(name, text.as_bytes()) {
+                let cause =
+                    "this is not what the weights were saved with: it is altered, or from another model";
+                return Err(Error::file(if name == STATE { path } else { self.0.join(name) }, cause));
+            }
         }
-        Ok((config, subwords))
-    }
-
-    /// Builds the model that `config` describes, with these weights.
-    pub fn read_model(&self, config: &Config, weights: Weights, device: &Device) -> Result<Transformer> {
-        let file = TensorFile::open(&self.file(weights))?;
-        let (found, needed) =
-            (file.count_outside(TRAINING_ONLY), config.model.count_parameters(config.vocab_size)?);
-        if found != needed {
-            let cause = format!("it holds {found} weights, but {CONFIG} describes a model with {needed}");
-            return Err(Error::file(self.file(weights), cause));
+        let found = tensors.names().iter().filter(|name| !name.starts_with(TRAINING_ONLY)).count();
+        let needed = config.model.parameter_shapes()?.len();
+        if found > needed {
+            return Err(Error::file(
+                &path,
+                format!("it holds {found} tensors, but {CONFIG} describes {needed}"),
+            ));
         }
-        let (model, parameters) = Transformer::build(&config.model, config.vocab_size, device);
-        parameters.named().try_for_each(|(name, parameter)| file.read_into(name, parameter.value()))?;
-        Ok(model)
+
+        let vocabulary = |name, rows| read_vocabulary(&self.0.join(name), rows).map(Arc::new);
+        let target = vocabulary(TOKENIZER, config.model.decoder.vocab_size)?;
+        let source = match config.separate_vocabularies {
+            true => vocabulary(SOURCE_TOKENIZER, config.model.encoder.vocab_size)?,
+            false => target.clone(),
+        };
+        let vocabularies = Vocabularies { source, target, prefix: config.prefix.clone() };
+        Stored::new(config, vocabularies, tensors)
     }
 
-    fn read<T>(&self, name: &str, parse: impl Fn(&str) -> Result<T>) -> Result<T> {
-        let path = self.0.join(name);
-        let text = std::fs::read_to_string(&path).map_err(|cause| Error::file(&path, cause))?;
-        parse(&text).map_err(|cause| Error::file(&path, cause))
+    /// The texts that weights belong with, by name. Line ends do not count, since git may change them.
+    fn belonging(&self, config: &Config, training: Option<&str>) -> Result<Vec<(&'static str, String)>> {
+        let files =
+            [CONFIG, TOKENIZER].into_iter().chain(config.separate_vocabularies.then_some(SOURCE_TOKENIZER));
+        let texts =
+            files.map(|name| read(&self.0.join(name), |text| Ok((name, text.replace(['\r', '\n'], "")))));
+        texts.chain(training.map(|state| Ok((STATE, state.into())))).collect()
     }
+}
+
+/// Reads a `tokenizer.json` for a table with this many rows.
+pub(crate) fn read_vocabulary(path: &Path, rows: usize) -> Result<Vocabulary> {
+    read(path, |text| Vocabulary::from_json(text).and_then(|found| found.check_size(rows).map(|()| found)))
+}
+
+/// Parses a file, and blames it for any error.
+pub(crate) fn read<T>(path: &Path, parse: impl Fn(&str) -> Result<T>) -> Result<T> {
+    let text = std::fs::read_to_string(path).map_err(|cause| Error::file(path, cause))?;
+    parse(&text).map_err(|cause| Error::file(path, cause))
 }

@@ -1,47 +1,54 @@
 //! Attention (section 3.2 of the paper).
 
-use atumpan_autograd::fused::{AttentionPattern, Span, attention_kernel};
+use atumpan_autograd::fused::{AttentionPattern, Scoring, Span, attention_kernel};
 use atumpan_autograd::{Init, Scope, Var};
 use atumpan_tensor::Tensor;
 
 use super::blocks::Linear;
+use super::{RelativeBias, StackConfig};
 
-/// Equation 1: `softmax(Q·Kᵀ / √d)·V`.
+/// Equation 1: `softmax(Q·Kᵀ / √d)·V`, where `scale` is `1 / √d`.
 ///
-/// `q: [heads, queries, d]`; `k` and `v: [heads, keys, d]`; `mask: [queries, keys]` is 0, or −∞ to hide a key.
-pub fn scaled_dot_product_attention(q: &Var, k: &Var, v: &Var, mask: &Var) -> Var {
-    let scores = q.matmul(&k.t()) / (q.size(-1) as f64).sqrt(); // [heads, queries, keys]
+/// `q: [heads, queries, d]`; `k` and `v: [heads, keys, d]`. `mask` is added to the scores: −∞ hides a key.
+pub fn scaled_dot_product_attention(q: &Var, k: &Var, v: &Var, scale: f32, mask: &Var) -> Var {
+    let scores = q.matmul(&k.t()) * f64::from(scale); // [heads, queries, keys]
     let weights = (scores + mask).softmax(-1);
     weights.matmul(v) // [heads, queries, d]
 }
 
 /// Attends with each head in each sentence, and joins the results. Every matrix is `[tokens, heads·d]`.
-pub fn multi_head_attention(q: &Var, k: &Var, v: &Var, heads: usize, pattern: &AttentionPattern) -> Var {
-    if let Some(fused) = attention_kernel([q, k, v], heads, pattern) {
+pub fn multi_head_attention(q: &Var, k: &Var, v: &Var, scoring: &Scoring, pattern: &AttentionPattern) -> Var {
+    if let Some(fused) = attention_kernel([q, k, v], scoring, pattern) {
         return fused;
     }
     let [k, v] = [k, v].map(|x| pattern.key_rows().map_or(x.clone(), |rows| x.index_select(0, rows)));
-    let width = q.size(1);
+    let (width, heads) = (q.size(1), scoring.heads);
     let split = |x: Var| x.reshape([x.size(0), heads, width / heads]).transpose(0, 1);
     let mut outputs = vec![q.slice(0, 0..0)];
     for span in pattern.spans() {
         let q = split(q.slice(0, span.queries.clone()));
         let [k, v] = [&k, &v].map(|x| split(x.slice(0, span.keys.clone())));
-        let mixed = scaled_dot_product_attention(&q, &k, &v, &mask(pattern, span, q.value()));
+        let mask = mask(pattern, span, scoring.bias.as_ref(), q.value());
+        let mixed = scaled_dot_product_attention(&q, &k, &v, scoring.scale, &mask);
         outputs.push(mixed.transpose(0, 1).reshape([span.queries.len(), width]));
     }
     Var::concat(&outputs, 0)
 }
 
-fn mask(pattern: &AttentionPattern, span: &Span, like: &Tensor) -> Var {
+/// `[queries, keys]`; or `[heads, queries, keys]`, with each pair's bias for its distance.
+fn mask(pattern: &AttentionPattern, span: &Span, bias: Option<&Var>, like: &Tensor) -> Var {
     let (queries, keys) = (span.queries.len(), span.keys.len());
-    let is_visible = |cell| cell % keys < pattern.visible(span, cell / keys);
-    let cells: Vec<_> =
-        (0..queries * keys).map(|cell| if is_visible(cell) { 0.0 } else { -f32::INFINITY }).collect();
-    Var::constant(Tensor::new(&cells, [queries, keys], like.device()).cast(like.dtype()))
+    let pairs = || (0..queries).flat_map(|query| (0..keys).map(move |key| (query, key)));
+    let cells =
+        pairs().map(|(query, key)| if key < pattern.visible(span, query) { 0.0 } else { -f32::INFINITY });
+    let mask = Tensor::new(&Vec::from_iter(cells), [queries, keys], like.device()).cast(like.dtype());
+    let Some(bias) = bias else { return Var::constant(mask) };
+    let columns = pairs().map(|(query, key)| span.distance_column(query, key, bias.size(1) / 2) as u32);
+    let biases = bias.index_select(1, &Tensor::vector(&Vec::from_iter(columns), like.device()));
+    biases.reshape([bias.size(0), queries, keys]) + Var::constant(mask)
 }
 
-/// What can be attended to, each `[tokens, width]`. Decoding computes them once, and keeps them.
+/// What can be attended to, each `[tokens, heads·d]`. Decoding computes them once, and keeps them.
 #[derive(Clone)]
 pub struct KeysValues {
     /// What queries are compared with.
@@ -58,15 +65,21 @@ pub struct MultiHeadAttention {
     value: Linear,
     output: Linear,
     heads: usize,
+    scale: f32,
+    relative: Option<RelativeBias>,
 }
 
 impl MultiHeadAttention {
     /// All heads share one matrix for each projection.
-    pub fn new(scope: &Scope, width: usize, heads: usize) -> Self {
-        let linear = |name, fan| Linear::new(&scope.child(name), [width, width], fan, Init::Constant(0.0));
-        // Query, key and value start as if they were one map from `width` to `3·width`.
-        let [query, key, value] = ["query", "key", "value"].map(|name| linear(name, 4 * width));
-        Self { query, key, value, output: linear("output", 2 * width), heads }
+    pub fn new(scope: &Scope, config: &StackConfig, relative: Option<RelativeBias>) -> Self {
+        let &StackConfig { width, heads, head_width, .. } = config;
+        let (inner, bias) = (heads * head_width, config.biases.then_some(Init::Constant(0.0)));
+        // Query, key and value start as if they were one map from `width` to `3·inner`.
+        let [query, key, value] = ["query", "key", "value"]
+            .map(|name| Linear::new(&scope.child(name), [width, inner], width + 3 * inner, bias));
+        let output = Linear::new(&scope.child("output"), [inner, width], inner + width, bias);
+        let scale = if config.scale_attention { (head_width as f32).sqrt().recip() } else { 1.0 };
+        Self { query, key, value, output, heads, scale, relative }
     }
 
     /// Projects the tokens that will be attended to.
@@ -76,7 +89,9 @@ impl MultiHeadAttention {
 
     /// What each token of `x: [tokens, width]` gathers from those that `pattern` lets it see.
     pub fn forward(&self, x: &Var, seen: &KeysValues, pattern: &AttentionPattern) -> Var {
+        let bias = self.relative.as_ref().map(RelativeBias::by_distance);
+        let scoring = Scoring { heads: self.heads, scale: self.scale, bias };
         let queries = self.query.forward(x);
-        self.output.forward(&multi_head_attention(&queries, &seen.keys, &seen.values, self.heads, pattern))
+        self.output.forward(&multi_head_attention(&queries, &seen.keys, &seen.values, &scoring, pattern))
     }
 }

@@ -1,32 +1,36 @@
 //! The small parts that layers are made of.
 
-use atumpan_autograd::fused::{Activation, layer_norm, linear};
+use atumpan_autograd::fused::{self, layer_norm, linear, rms_norm};
 use atumpan_autograd::{Init, Scope, Var};
 
-use super::{Dropout, ModelConfig, NormPlace};
+use super::{Activation, Dropout, NormKind, NormPlace, StackConfig};
 
 /// `x·Wᵀ + b`.
 #[derive(Clone)]
 pub struct Linear {
     weight: Var,
-    bias: Var,
+    bias: Option<Var>,
 }
 
 impl Linear {
     /// The weight starts as Glorot and Bengio advise, where `fan` is usually `inputs + outputs`.
-    pub fn new(scope: &Scope, [inputs, outputs]: [usize; 2], fan: usize, bias: Init) -> Self {
+    pub fn new(scope: &Scope, [inputs, outputs]: [usize; 2], fan: usize, bias: Option<Init>) -> Self {
         Self {
             weight: scope.parameter("weight", [outputs, inputs], Init::Uniform((6.0 / fan as f32).sqrt())),
-            bias: scope.parameter("bias", [outputs], bias),
+            bias: bias.map(|init| scope.parameter("bias", [outputs], init)),
         }
     }
 
     pub fn forward(&self, x: &Var) -> Var {
-        self.forward_through(x, Activation::Identity)
+        linear(x, &self.weight, self.bias.as_ref(), fused::Activation::Identity)
     }
 
     fn forward_through(&self, x: &Var, activation: Activation) -> Var {
-        linear(x, &self.weight, Some(&self.bias), activation)
+        match activation {
+            Activation::Relu => linear(x, &self.weight, self.bias.as_ref(), fused::Activation::Relu),
+            Activation::Gelu => self.forward(x).gelu(),
+            Activation::TanhGelu => self.forward(x).tanh_gelu(),
+        }
     }
 }
 
@@ -34,43 +38,59 @@ impl Linear {
 #[derive(Clone)]
 pub struct FeedForward {
     expand: Linear,
+    activation: Activation,
+    /// In a gated block, what the activations multiply.
+    gated: Option<Linear>,
     contract: Linear,
 }
 
 impl FeedForward {
-    pub fn new(scope: &Scope, config: &ModelConfig) -> Self {
+    pub fn new(scope: &Scope, config: &StackConfig) -> Self {
         let linear = |name, inputs: usize, outputs: usize| {
-            let bias = Init::Uniform((inputs as f32).sqrt().recip());
+            let bias = config.biases.then_some(Init::Uniform((inputs as f32).sqrt().recip()));
             Linear::new(&scope.child(name), [inputs, outputs], inputs + outputs, bias)
         };
         Self {
             expand: linear("expand", config.width, config.feed_forward),
+            activation: config.activation,
+            gated: config.gated.then(|| linear("gated", config.width, config.feed_forward)),
             contract: linear("contract", config.feed_forward, config.width),
         }
     }
 
     pub fn forward(&self, x: &Var) -> Var {
-        self.contract.forward(&self.expand.forward_through(x, Activation::Relu))
+        let mut hidden = self.expand.forward_through(x, self.activation);
+        if let Some(gated) = &self.gated {
+            hidden = hidden * gated.forward(x);
+        }
+        self.contract.forward(&hidden)
     }
 }
 
-/// Gives each token mean 0 and variance 1, and then a learned gain and bias.
+/// Brings each token's vector to a standard size. See [`NormKind`].
 #[derive(Clone)]
-pub struct LayerNorm {
+pub struct Norm {
     gain: Var,
-    bias: Var,
+    /// RMS norm has none.
+    bias: Option<Var>,
+    epsilon: f32,
 }
 
-impl LayerNorm {
-    pub fn new(scope: &Scope, width: usize) -> Self {
+impl Norm {
+    pub fn new(scope: &Scope, config: &StackConfig) -> Self {
+        let filled = |name, value| scope.parameter(name, [config.width], Init::Constant(value));
         Self {
-            gain: scope.parameter("gain", [width], Init::Constant(1.0)),
-            bias: scope.parameter("bias", [width], Init::Constant(0.0)),
+            gain: filled("gain", 1.0),
+            bias: (config.norm_kind == NormKind::Layer).then(|| filled("bias", 0.0)),
+            epsilon: config.norm_epsilon,
         }
     }
 
     pub fn forward(&self, x: &Var) -> Var {
-        layer_norm(x, &self.gain, &self.bias, 1e-5)
+        match &self.bias {
+            Some(bias) => layer_norm(x, &self.gain, bias, self.epsilon),
+            None => rms_norm(x, &self.gain, self.epsilon),
+        }
     }
 }
 
@@ -78,17 +98,13 @@ impl LayerNorm {
 #[derive(Clone)]
 pub struct Sublayer<Part> {
     pub part: Part,
-    norm: LayerNorm,
+    norm: Norm,
     place: NormPlace,
 }
 
 impl<Part> Sublayer<Part> {
-    pub fn new(scope: &Scope, config: &ModelConfig, part: impl FnOnce(&Scope) -> Part) -> Self {
-        Self {
-            part: part(scope),
-            norm: LayerNorm::new(&scope.child("norm"), config.width),
-            place: config.norm,
-        }
+    pub fn new(scope: &Scope, config: &StackConfig, part: impl FnOnce(&Scope) -> Part) -> Self {
+        Self { part: part(scope), norm: Norm::new(&scope.child("norm"), config), place: config.norm }
     }
 
     pub fn forward(&self, x: &Var, dropout: &mut Dropout, run: impl FnOnce(&Part, &Var) -> Var) -> Var {

@@ -1,24 +1,9 @@
-//! The shape of a model.
+//! The shape of a model that is trained from scratch.
 
-use atumpan_autograd::Parameters;
-use atumpan_tensor::Device;
 use serde::{Deserialize, Serialize};
 
-use super::Transformer;
-use crate::error::require;
+use super::{Activation, Architecture, NormKind, NormPlace, Positions, StackConfig};
 use crate::{Error, Result};
-
-const MAX_PARAMETERS: usize = 1_000_000_000;
-
-/// Where each sublayer's norm stands.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum NormPlace {
-    /// `x + f(norm(x))`, which trains more steadily.
-    Pre,
-    /// `norm(x + f(x))`, as in the paper.
-    Post,
-}
 
 /// A named size.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -33,7 +18,7 @@ pub enum Preset {
     Base,
 }
 
-/// The shape of a model, but for its vocabulary.
+/// The paper's Transformer, in some size.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct ModelConfig {
@@ -75,21 +60,40 @@ impl ModelConfig {
         Self { norm: self.norm, tie_embeddings: self.tie_embeddings, ..preset.into() }
     }
 
+    /// The model in full, for a vocabulary that both languages share.
+    pub fn architecture(&self, vocab_size: usize) -> Architecture {
+        let &Self { layers, width, heads, feed_forward, norm, tie_embeddings: tied } = self;
+        let stack = StackConfig {
+            vocab_size,
+            layers,
+            width,
+            heads,
+            head_width: width / heads.max(1),
+            feed_forward,
+            activation: Activation::Relu,
+            gated: false,
+            norm,
+            norm_kind: NormKind::Layer,
+            norm_epsilon: 1e-5,
+            biases: true,
+            scale_attention: true,
+            positions: Positions::Sinusoidal,
+        };
+        Architecture {
+            encoder: stack.clone(),
+            decoder: stack,
+            tie_source: tied,
+            tie_output: tied,
+            scale_output: false,
+        }
+    }
+
     /// How many parameters the model has, or why it cannot be built. Nothing large is allocated.
     pub fn count_parameters(&self, vocab_size: usize) -> Result<usize> {
-        require("layers", self.layers, 1..=64)?;
-        require("width", self.width, 2..=4096)?;
-        require("heads", self.heads, 1..=self.width)?;
-        require("feed_forward", self.feed_forward, 1..=32_768)?;
-        if !self.width.is_multiple_of(self.heads) {
-            return Err(Error::Invalid(format!(
-                "heads is {}, which does not divide the width {}",
-                self.heads, self.width
-            )));
+        let (count, Self { width, heads, .. }) = (self.architecture(vocab_size).count_parameters()?, self);
+        if !width.is_multiple_of(*heads) {
+            return Err(Error::Invalid(format!("heads is {heads}, which does not divide the width {width}")));
         }
-        require("the vocabulary's size", vocab_size, 1..=MAX_PARAMETERS / self.width)?;
-        let count =
-            Parameters::count(&Device::reference(), |scope| Transformer::new(scope, self, vocab_size));
-        require("the number of parameters", count, 1..=MAX_PARAMETERS).map(|()| count)
+        Ok(count)
     }
 }

@@ -2,10 +2,11 @@
 
 use std::sync::{Arc, OnceLock};
 
-use atumpan_autograd::Var;
+use atumpan_autograd::{Init, Scope, Var};
 use atumpan_tensor::{Device, Tensor};
 
-use super::Tokens;
+use super::blocks::Norm;
+use super::{Positions, StackConfig, Tokens};
 
 /// No sentence, read or written, has more tokens.
 pub const MAX_POSITIONS: usize = 2048;
@@ -23,18 +24,54 @@ pub fn sinusoids(positions: usize, width: usize, device: &Device) -> Tensor {
     Tensor::new(&table, [positions, width], device)
 }
 
-/// Adds positions to embedded tokens. The sinusoids are computed at their first use.
-#[derive(Clone, Default)]
-pub struct Embedder {
-    sinusoids: Arc<OnceLock<Tensor>>,
+/// Turns tokens into the vectors that a stack starts from.
+#[derive(Clone)]
+pub struct Embedding {
+    /// `[vocabulary, width]`.
+    table: Var,
+    added: Added,
 }
 
-impl Embedder {
-    /// `table: [vocabulary, width]` → `[tokens, width]`.
-    pub fn forward(&self, table: &Var, tokens: &Tokens) -> Var {
-        let width = table.size(1);
-        let sinusoids = self.sinusoids.get_or_init(|| sinusoids(MAX_POSITIONS, width, table.device()));
-        let positions = Var::constant(sinusoids.index_select(0, &tokens.positions));
-        table.index_select(0, &tokens.ids) * (width as f64).sqrt() + positions
+/// See [`Positions`].
+#[derive(Clone)]
+enum Added {
+    /// Computed at their first use.
+    Sinusoids(Arc<OnceLock<Tensor>>),
+    Learned {
+        positions: Var,
+        segments: Var,
+        norm: Norm,
+    },
+    Nothing,
+}
+
+impl Embedding {
+    pub fn new(scope: &Scope, config: &StackConfig, table: Var) -> Self {
+        let learned = |name, rows| scope.parameter(name, [rows, config.width], Init::Normal(0.02));
+        let added = match config.positions {
+            Positions::Sinusoidal => Added::Sinusoids(Arc::default()),
+            Positions::Learned { count, segments } => Added::Learned {
+                positions: learned("embedding.positions", count),
+                segments: learned("embedding.segments", segments),
+                norm: Norm::new(&scope.child("embedding.norm"), config),
+            },
+            Positions::Relative { .. } => Added::Nothing,
+        };
+        Self { table, added }
+    }
+
+    /// `[tokens, width]`.
+    pub fn forward(&self, tokens: &Tokens) -> Var {
+        let (x, width) = (self.table.index_select(0, &tokens.ids), self.table.size(1));
+        match &self.added {
+            Added::Sinusoids(waves) => {
+                let waves = waves.get_or_init(|| sinusoids(MAX_POSITIONS, width, x.device()));
+                x * (width as f64).sqrt() + Var::constant(waves.index_select(0, &tokens.positions))
+            }
+            Added::Learned { positions, segments, norm } => {
+                norm.forward(&(x + segments.at(0, 0) + positions.index_select(0, &tokens.positions)))
+            }
+            Added::Nothing => x,
+        }
     }
 }

@@ -4,7 +4,7 @@ use atumpan_autograd::fused::AttentionPattern;
 use atumpan_autograd::{Scope, Var};
 
 use super::blocks::{FeedForward, Sublayer};
-use super::{Cache, Dropout, KeysValues, ModelConfig, MultiHeadAttention};
+use super::{Cache, Dropout, KeysValues, MultiHeadAttention, RelativeBias, StackConfig};
 
 #[derive(Clone)]
 pub struct EncoderLayer {
@@ -13,9 +13,9 @@ pub struct EncoderLayer {
 }
 
 impl EncoderLayer {
-    pub fn new(scope: &Scope, config: &ModelConfig) -> Self {
+    pub fn new(scope: &Scope, config: &StackConfig, bias: Option<RelativeBias>) -> Self {
         Self {
-            self_attention: attention(scope, "self_attention", config),
+            self_attention: attention(scope, "self_attention", config, bias),
             feed_forward: feed_forward(scope, config),
         }
     }
@@ -45,10 +45,10 @@ pub struct DecoderLayer {
 }
 
 impl DecoderLayer {
-    pub fn new(scope: &Scope, config: &ModelConfig) -> Self {
+    pub fn new(scope: &Scope, config: &StackConfig, bias: Option<RelativeBias>) -> Self {
         Self {
-            self_attention: attention(scope, "self_attention", config),
-            cross_attention: attention(scope, "cross_attention", config),
+            self_attention: attention(scope, "self_attention", config, bias),
+            cross_attention: attention(scope, "cross_attention", config, None),
             feed_forward: feed_forward(scope, config),
         }
     }
@@ -79,12 +79,15 @@ impl DecoderLayer {
     }
 }
 
-fn attention(scope: &Scope, name: &str, config: &ModelConfig) -> Sublayer<MultiHeadAttention> {
-    Sublayer::new(&scope.child(name), config, |scope| {
-        MultiHeadAttention::new(scope, config.width, config.heads)
-    })
+fn attention(
+    scope: &Scope,
+    name: &str,
+    config: &StackConfig,
+    bias: Option<RelativeBias>,
+) -> Sublayer<MultiHeadAttention> {
+    Sublayer::new(&scope.child(name), config, |scope| MultiHeadAttention::new(scope, config, bias))
 }
 
-fn feed_forward(scope: &Scope, config: &ModelConfig) -> Sublayer<FeedForward> {
+fn feed_forward(scope: &Scope, config: &StackConfig) -> Sublayer<FeedForward> {
     Sublayer::new(&scope.child("feed_forward"), config, |scope| FeedForward::new(scope, config))
 }

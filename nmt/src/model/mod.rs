@@ -2,8 +2,10 @@
 //!
 //! A batch has no padding: it is `[tokens, width]`, one sentence after another, and an
 //! [`AttentionPattern`](atumpan_autograd::fused::AttentionPattern) keeps the sentences apart.
-//! Read `attention.rs`, then `layers.rs`, then `transformer.rs`.
+//! Read `attention.rs`, then `layers.rs`, then `transformer.rs`. BERT and T5 are the same blocks, chosen
+//! differently in `architecture.rs`.
 
+mod architecture;
 mod attention;
 mod blocks;
 mod cache;
@@ -11,15 +13,18 @@ mod config;
 mod dropout;
 mod embedding;
 mod layers;
+mod relative;
 mod sentences;
 mod transformer;
 
+pub use architecture::{Activation, Architecture, NormKind, NormPlace, Positions, StackConfig};
 pub use attention::{KeysValues, MultiHeadAttention, multi_head_attention, scaled_dot_product_attention};
 pub use cache::Cache;
-pub use config::{ModelConfig, NormPlace, Preset};
+pub use config::{ModelConfig, Preset};
 pub use dropout::Dropout;
 pub use embedding::{MAX_POSITIONS, sinusoids};
 pub use layers::DecoderPatterns;
+pub use relative::RelativeBias;
 pub(crate) use sentences::filled;
 pub use sentences::{Sentences, Tokens};
 pub use transformer::Transformer;

@@ -4,57 +4,66 @@ use atumpan_autograd::fused::{Activation, AttentionPattern, linear, projected_cr
 use atumpan_autograd::{Init, Parameters, Scope, Var};
 use atumpan_tensor::{Device, Tensor};
 
-use super::blocks::LayerNorm;
-use super::embedding::Embedder;
+use super::blocks::{Linear, Norm};
+use super::embedding::Embedding;
 use super::layers::{DecoderLayer, EncoderLayer};
-use super::{Cache, DecoderPatterns, Dropout, KeysValues, ModelConfig, NormPlace, Tokens};
+use super::{
+    Architecture, Cache, DecoderPatterns, Dropout, KeysValues, NormPlace, RelativeBias, StackConfig, Tokens,
+};
 
 /// The whole model. Clones share their parameters.
 #[derive(Clone)]
 pub struct Transformer {
-    /// The three tables are `[vocabulary, width]`. If they are tied, they are one.
-    source_table: Var,
-    target_table: Var,
-    output_table: Var,
-    embedder: Embedder,
+    architecture: Architecture,
     encoder: Stack<EncoderLayer>,
+    /// From the encoder's width to the decoder's, if they differ.
+    bridge: Option<Linear>,
     decoder: Stack<DecoderLayer>,
+    /// `[vocabulary, width]`.
+    output_table: Var,
 }
 
 impl Transformer {
     /// A model whose parameters are still to be initialised or loaded.
-    pub fn build(config: &ModelConfig, vocab_size: usize, device: &Device) -> (Self, Parameters) {
-        Parameters::build(device, |scope| Self::new(scope, config, vocab_size))
+    pub fn build(architecture: &Architecture, device: &Device) -> (Self, Parameters) {
+        Parameters::build(device, |scope| Self::new(scope, architecture))
     }
 
     /// A model that takes its parameters from `scope`.
-    pub fn new(scope: &Scope, config: &ModelConfig, vocab_size: usize) -> Self {
-        let init = Init::Normal((config.width as f32).sqrt().recip());
-        let table = |name| scope.parameter(name, [vocab_size, config.width], init);
-        let [source_table, target_table, output_table] = if config.tie_embeddings {
-            let shared = table("embedding");
-            [shared.clone(), shared.clone(), shared]
-        } else {
-            ["source_embedding", "target_embedding", "output_embedding"].map(table)
+    pub fn new(scope: &Scope, architecture: &Architecture) -> Self {
+        let (Architecture { encoder, decoder, .. }, names) = (architecture, architecture.table_names());
+        let table = |name, &StackConfig { vocab_size, width, .. }| {
+            scope.parameter(name, [vocab_size, width], Init::Normal((width as f32).sqrt().recip()))
         };
-        let encoder = Stack::new(&scope.child("encoder"), config, EncoderLayer::new);
-        let decoder = Stack::new(&scope.child("decoder"), config, DecoderLayer::new);
-        Self { source_table, target_table, output_table, embedder: Embedder::default(), encoder, decoder }
+        let source_table = table(names[0], encoder);
+        let target_table =
+            if architecture.tie_source { source_table.clone() } else { table(names[1], decoder) };
+        let output_table =
+            if architecture.tie_output { target_table.clone() } else { table(names[2], decoder) };
+        let widths = [encoder.width, decoder.width];
+        Self {
+            architecture: architecture.clone(),
+            encoder: Stack::new(&scope.child("encoder"), encoder, source_table, true, EncoderLayer::new),
+            bridge: (widths[0] != widths[1])
+                .then(|| Linear::new(&scope.child("bridge"), widths, widths[0] + widths[1], None)),
+            decoder: Stack::new(&scope.child("decoder"), decoder, target_table, false, DecoderLayer::new),
+            output_table,
+        }
     }
 
-    /// Reads the source. Returns the keys and values that each decoder layer will attend to.
-    pub fn encode(
-        &self,
-        tokens: &Tokens,
-        pattern: &AttentionPattern,
-        dropout: &mut Dropout,
-    ) -> Vec<KeysValues> {
-        let mut x = dropout.apply(&self.embedder.forward(&self.source_table, tokens));
+    /// Reads the source. Returns `[tokens, width]`: each token in the light of its sentence.
+    pub fn encode(&self, tokens: &Tokens, pattern: &AttentionPattern, dropout: &mut Dropout) -> Var {
+        let mut x = dropout.apply(&self.encoder.embedding.forward(tokens));
         for layer in &self.encoder.layers {
             x = layer.forward(&x, pattern, dropout);
         }
-        let encoded = self.encoder.finish(x);
-        self.decoder.layers.iter().map(|layer| layer.memory(&encoded)).collect()
+        self.encoder.finish(x)
+    }
+
+    /// The keys and values by which each decoder layer attends to the `encoded` source.
+    pub fn memory(&self, encoded: &Var) -> Vec<KeysValues> {
+        let bridged = self.bridge.as_ref().map_or(encoded.clone(), |bridge| bridge.forward(encoded));
+        self.decoder.layers.iter().map(|layer| layer.memory(&bridged)).collect()
     }
 
     /// Returns `[tokens, width]`: for each token, the state that predicts the next.
@@ -67,11 +76,12 @@ impl Transformer {
         caches: &[Cache],
         dropout: &mut Dropout,
     ) -> Var {
-        let mut x = dropout.apply(&self.embedder.forward(&self.target_table, tokens));
+        let mut x = dropout.apply(&self.decoder.embedding.forward(tokens));
         for (index, layer) in self.decoder.layers.iter().enumerate() {
             x = layer.forward(&x, &memory[index], patterns, caches.get(index), dropout);
         }
-        self.decoder.finish(x)
+        let states = self.decoder.finish(x);
+        if self.architecture.scale_output { &states / (states.size(1) as f64).sqrt() } else { states }
     }
 
     /// `[tokens, vocabulary]`: a score for each possible next token.
@@ -84,9 +94,9 @@ impl Transformer {
         projected_cross_entropy(states, &self.output_table, labels, weights, label_smoothing)
     }
 
-    /// How many different tokens it can write.
-    pub fn vocab_size(&self) -> usize {
-        self.output_table.size(0)
+    /// What it was built from.
+    pub fn architecture(&self) -> &Architecture {
+        &self.architecture
     }
 
     /// Where the parameters live.
@@ -97,16 +107,27 @@ impl Transformer {
 
 #[derive(Clone)]
 struct Stack<Layer> {
+    embedding: Embedding,
     layers: Vec<Layer>,
     /// Pre-norm layers leave their sum unnormalised, so their stack ends with a norm.
-    norm: Option<LayerNorm>,
+    norm: Option<Norm>,
 }
 
 impl<Layer> Stack<Layer> {
-    fn new(scope: &Scope, config: &ModelConfig, layer: fn(&Scope, &ModelConfig) -> Layer) -> Self {
+    fn new(
+        scope: &Scope,
+        config: &StackConfig,
+        table: Var,
+        looks_ahead: bool,
+        layer: fn(&Scope, &StackConfig, Option<RelativeBias>) -> Layer,
+    ) -> Self {
+        let bias = RelativeBias::new(scope, config, looks_ahead);
         Self {
-            layers: (0..config.layers).map(|index| layer(&scope.child(index), config)).collect(),
-            norm: (config.norm == NormPlace::Pre).then(|| LayerNorm::new(&scope.child("norm"), config.width)),
+            embedding: Embedding::new(scope, config, table),
+            layers: (0..config.layers)
+                .map(|index| layer(&scope.child(index), config, bias.clone()))
+                .collect(),
+            norm: (config.norm == NormPlace::Pre).then(|| Norm::new(&scope.child("norm"), config)),
         }
     }
 

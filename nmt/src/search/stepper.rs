@@ -33,8 +33,8 @@ impl<'a> Stepper<'a> {
     /// Encodes `sources`, and makes room for `beam` hypotheses of each, with as many tokens as `limits` says.
     pub fn new(model: &'a Transformer, sources: &[&[u32]], limits: &[usize], beam: usize) -> Result<Self> {
         let (device, source) = (model.device(), Sentences::new(sources, model.device()));
-        let memory =
-            no_grad(|| model.encode(&source.tokens, &source.attending_to(&source), &mut Dropout::off()));
+        let encode = || model.encode(&source.tokens, &source.attending_to(&source), &mut Dropout::off());
+        let memory = no_grad(|| model.memory(&encode()));
         let (width, capacity) =
             (memory[0].keys.size(1), (beam * sources.len(), beam * limits.iter().sum::<usize>()));
         if 2 * memory.len() * width * capacity.1 > MAX_ELEMENTS {
@@ -45,7 +45,7 @@ impl<'a> Stepper<'a> {
         // The last row takes what the unused hypotheses of a replayed step write.
         let caches = memory.iter().map(|_| Cache::new(capacity.1 + 1, width, device)).collect();
         // Two choices to spare: a translation never starts over, and is never empty.
-        let choices = model.vocab_size().min(beam + 2);
+        let choices = model.architecture().decoder.vocab_size.min(beam + 2);
         let best = [DType::F32, DType::U32].map(|dtype| Tensor::empty([capacity.0, choices], dtype, device));
         let (cached_rows, pasts, steps) = Default::default();
         Ok(Self {

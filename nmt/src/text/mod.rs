@@ -6,6 +6,7 @@ mod lines;
 mod split;
 mod subwords;
 mod unicode;
+mod vocabulary;
 
 pub use corpus::{Corpus, Format, Layout, Pair, Quotes};
 pub use hold_out::{hold_out, overlap};
@@ -13,3 +14,4 @@ pub use lines::{Lines, MAX_LINE_BYTES, STANDARD_STREAM, read_in_step, read_lines
 pub use split::split_to_fit;
 pub use subwords::{BOS, EOS, MIN_VOCAB_SIZE, Subwords};
 pub use unicode::{nfc, one_line};
+pub use vocabulary::{Imported, Kind, Vocabularies, Vocabulary, listed};

@@ -58,7 +58,7 @@ impl Batch {
     pub fn states(&self, model: &Transformer, dropout: f32) -> Var {
         let [mut in_encoder, mut in_decoder] =
             self.dropout_keys.clone().map(|keys| Dropout::new(dropout, keys));
-        let memory = model.encode(&self.source.tokens, &self.source_pattern, &mut in_encoder);
+        let memory = model.memory(&model.encode(&self.source.tokens, &self.source_pattern, &mut in_encoder));
         model.decode(&self.target.tokens, &memory, &self.target_patterns, &[], &mut in_decoder)
     }
 

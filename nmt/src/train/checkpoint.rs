@@ -1,16 +1,17 @@
 //! A run's hold on its model folder: what may be overwritten, and how a checkpoint is saved and restored.
 
 use std::fs::{self, File, TryLockError};
+use std::ops::Range;
 use std::path::Path;
 
-use atumpan_tensor::Tensor;
+use atumpan_tensor::{Device, Tensor};
 use serde::{Deserialize, Serialize};
 
 use super::order::Cursor;
 use super::validation::History;
 use super::{Learner, Recipe};
-use crate::folder::{Config, Folder, TRAINING_ONLY, TensorFile, Weights, write_tensors};
-use crate::text::Subwords;
+use crate::folder::{Config, Folder, Stored, TRAINING_ONLY, Weights};
+use crate::text::Vocabularies;
 use crate::{Error, Result};
 
 /// What to do with a model that is already in the folder.
@@ -35,12 +36,14 @@ pub struct State {
     pub loss: f64,
     pub cursor: Cursor,
     pub history: History,
+    /// These can depend on the first weights, which are gone.
+    pub rate_factors: Vec<(Range<usize>, f64)>,
 }
 
 /// The newest checkpoint of a folder.
 pub struct Checkpoint {
     pub state: State,
-    file: TensorFile,
+    pub model: Stored,
 }
 
 impl Checkpoint {
@@ -50,17 +53,23 @@ impl Checkpoint {
         if !path.exists() {
             return Ok(None);
         }
-        folder.read_config()?;
-        let file = TensorFile::open(&path)?;
-        let state = serde_json::from_str(file.note().unwrap_or_default())
+        let model = folder.open(Weights::Last)?;
+        let state = serde_json::from_str(model.tensors.training_state().unwrap_or_default())
             .map_err(|cause| Error::file(&path, format!("its training state cannot be read: {cause}")))?;
-        Ok(Some(Self { state, file }))
+        Ok(Some(Self { state, model }))
     }
 
-    pub fn restore(self, learner: &mut Learner) -> Result<State> {
-        tensors(learner).iter().try_for_each(|(name, tensor)| self.file.read_into(name, tensor))?;
-        learner.adam.steps = self.state.step;
-        Ok(self.state)
+    /// The learner as it was.
+    pub fn restore(&self, device: &Device) -> Result<Learner> {
+        // The rates are measured before the weights are read, and are then replaced.
+        let mut learner =
+            Learner::starting(&self.state.recipe, &self.model.config.model, device, |parameters| {
+                parameters.flat().fill(0.0);
+                Ok(())
+            })?;
+        tensors(&learner).iter().try_for_each(|(name, tensor)| self.model.tensors.read_into(name, tensor))?;
+        (learner.adam.steps, learner.adam.parts) = (self.state.step, self.state.rate_factors.clone());
+        Ok(learner)
     }
 }
 
@@ -91,7 +100,7 @@ fn tensors(learner: &Learner) -> Vec<(String, Tensor)> {
 pub struct Output {
     pub folder: Folder,
     /// The config and tokenizer of a new model, until the first checkpoint writes them.
-    pub unwritten: Option<(Config, Subwords)>,
+    pub unwritten: Option<(Config, Vocabularies)>,
     _lock: File,
 }
 
@@ -127,14 +136,14 @@ impl Output {
         if !learner.parameters.flat().norm(0).item()?.is_finite() {
             return Err(Error::NotFinite(format!("the weights are not finite after step {}", state.step)));
         }
-        if let Some((config, subwords)) = self.unwritten.take() {
+        if let Some((config, vocabularies)) = self.unwritten.take() {
             for old in self.folder.present_files() {
                 fs::remove_file(&old).map_err(|cause| Error::file(&old, cause))?;
             }
-            self.folder.write_description(&config, &subwords)?;
+            self.folder.write_description(&config, &vocabularies)?;
         }
         let note = serde_json::to_string(state).expect("the state is plain data");
-        write_tensors(&self.folder.file(Weights::Last), &tensors(learner), Some(note))?;
+        self.folder.write_weights(Weights::Last, &tensors(learner), Some(note))?;
         self.save_if_best(learner, state)
     }
 
@@ -142,7 +151,7 @@ impl Output {
     /// case it had died between the two files.
     pub fn save_if_best(&self, learner: &Learner, state: &State) -> Result<()> {
         if state.history.best.is_none_or(|best| best.step == state.step) {
-            write_tensors(&self.folder.file(Weights::Best), &result_tensors(learner), None)?;
+            self.folder.write_weights(Weights::Best, &result_tensors(learner), None)?;
         }
         Ok(())
     }

@@ -1,12 +1,16 @@
 //! From pairs of text to what training and validation read.
 
+use rayon::prelude::*;
+
 use super::{Event, Example, Observer, Recipe};
-use crate::text::{EOS, Pair, Subwords, hold_out, overlap};
+use crate::model::Architecture;
+use crate::text::{Pair, Vocabularies, hold_out, overlap};
 use crate::{Error, Result};
 
 /// The corpus, ready for training.
 pub struct Data {
-    pub subwords: Subwords,
+    pub vocabularies: Vocabularies,
+    pub architecture: Architecture,
     pub train: Vec<Example>,
     pub valid: Vec<(Pair, Example)>,
     /// Tells whether a resumed run has the same text.
@@ -14,12 +18,12 @@ pub struct Data {
 }
 
 impl Data {
-    /// Learns subwords, unless a resumed run brings its own.
+    /// `plan` chooses the vocabularies and the model for the training pairs, and may write to the log.
     pub fn prepare(
         train: Vec<Pair>,
         valid: Option<Vec<Pair>>,
         recipe: &Recipe,
-        subwords: Option<Subwords>,
+        plan: impl FnOnce(&[Pair], &mut dyn FnMut(String)) -> Result<(Vocabularies, Architecture)>,
         observer: &mut Observer,
     ) -> Result<Self> {
         let mut note = |text: String| observer(Event::Note(text));
@@ -39,13 +43,12 @@ impl Data {
                 valid.len()
             ));
         }
-        let sides = train.iter().flat_map(|pair| [&*pair.source, &*pair.target]);
-        let subwords = subwords.map_or_else(|| Subwords::learn(sides, recipe.data.vocab_size), Ok)?;
+        let (vocabularies, architecture) = plan(&train, &mut note)?;
 
-        let most = recipe.data.max_length;
+        let most = recipe.data.max_length.min(architecture.encoder.max_tokens());
         let mut encode = |pairs: &[Pair], purpose: &str| {
-            let kept: Vec<_> =
-                examples(pairs, &subwords).filter(|example| example.length() <= most).collect();
+            let mut kept = examples(pairs, &vocabularies);
+            kept.retain(|example| example.length() <= most);
             match (kept.len(), pairs.len() - kept.len()) {
                 (0, _) => {
                     return Err(Error::Invalid(format!(
@@ -63,25 +66,25 @@ impl Data {
         let count = usable.len().min(recipe.run.valid_pairs);
         let spread = (0..count).map(|index| &usable[index * usable.len() / count]);
         let valid = spread.map(|example| (valid[example.number as usize].clone(), example.clone())).collect();
-        note(format!(
-            "training on {} pairs and validating on {count}, with {} subwords",
-            train.len(),
-            subwords.len()
-        ));
-        Ok(Self { subwords, train, valid, fingerprint })
+        let sizes = match vocabularies.is_shared() {
+            true => vocabularies.target.len().to_string(),
+            false => format!("{} source and {} target", vocabularies.source.len(), vocabularies.target.len()),
+        };
+        note(format!("training on {} pairs and validating on {count}, with {sizes} subwords", train.len()));
+        Ok(Self { vocabularies, architecture, train, valid, fingerprint })
     }
 }
 
 /// The most pairs that are taken from training when there is no validation set.
 const HELD_OUT: usize = 500;
 
-fn examples(pairs: &[Pair], subwords: &Subwords) -> impl Iterator<Item = Example> + use<> {
-    let encode = |side: fn(&Pair) -> &str| {
-        let encoded = subwords.encode_all(&pairs.iter().map(side).collect::<Vec<_>>());
-        encoded.into_iter().map(|ids| [&ids[..], &[EOS]].concat())
+fn examples(pairs: &[Pair], vocabularies: &Vocabularies) -> Vec<Example> {
+    let example = |(number, pair): (usize, &Pair)| Example {
+        number: number as u32,
+        source: vocabularies.encode_source(&pair.source),
+        target: vocabularies.target.encode(&pair.target),
     };
-    let sides = encode(|pair| &pair.source).zip(encode(|pair| &pair.target));
-    (0..).zip(sides).map(|(number, (source, target))| Example { number, source, target })
+    pairs.par_iter().enumerate().map(example).collect()
 }
 
 fn fingerprint(train: &[Pair], valid: &[Pair]) -> u32 {

@@ -1,13 +1,14 @@
 //! One training step.
 
 use atumpan_autograd::optim::{Adam, AdamSettings, clip_gradient, constrain_max_norm};
-use atumpan_autograd::{Parameters, with_grad};
+use atumpan_autograd::{Parameters, Scope, with_grad};
 use atumpan_tensor::formulas::hash;
 use atumpan_tensor::replay::Replays;
 use atumpan_tensor::{DType, Device, Rng, Tensor};
 
+use super::parts::rate_factors;
 use super::{Batch, Capacities, Example, Recipe};
-use crate::model::Transformer;
+use crate::model::{Architecture, Transformer};
 use crate::{Error, Result};
 
 /// A share of a batch with fewer tokens than this would spend its time reading the weights.
@@ -46,22 +47,35 @@ struct Share {
 pub struct Prepared(Vec<Vec<Batch>>);
 
 impl Learner {
-    /// A model with its first, random weights.
-    pub fn new(recipe: &Recipe, vocab_size: usize, device: &Device) -> Self {
-        let build = || Transformer::build(&recipe.model, vocab_size, device);
-        let (learning, (model, parameters)) = (&recipe.learning, build());
-        parameters.initialize(&mut Rng::with_seed(learning.seed));
-        let average = (learning.averaging > 0.0)
-            .then(build)
-            .inspect(|(_, average)| average.flat().assign(parameters.flat()));
+    /// The recipe's own model, with random weights.
+    pub fn new(recipe: &Recipe, vocab_size: usize, device: &Device) -> Result<Self> {
+        Self::starting(recipe, &recipe.model.architecture(vocab_size), device, |parameters| {
+            parameters.initialize(&mut Rng::with_seed(recipe.learning.seed));
+            Ok(())
+        })
+    }
+
+    /// Any model, with the first weights that `fill` gives it.
+    pub fn starting(
+        recipe: &Recipe,
+        architecture: &Architecture,
+        device: &Device,
+        fill: impl FnOnce(&Parameters) -> Result<()>,
+    ) -> Result<Self> {
+        let (learning, build) = (&recipe.learning, |scope: &Scope| Transformer::new(scope, architecture));
+        learning.check_parts(architecture)?;
+        let (model, parameters) = Parameters::build_freezing(device, |name| learning.is_frozen(name), build);
+        fill(&parameters)?;
+        let average = (learning.averaging > 0.0).then(|| parameters.duplicate(build));
         let settings = AdamSettings {
             betas: learning.betas,
             epsilon: learning.epsilon,
             weight_decay: learning.weight_decay,
         };
-        let adam = Adam::new(parameters.flat(), settings);
+        let adam =
+            Adam { parts: rate_factors(recipe, &parameters)?, ..Adam::new(parameters.flat(), settings) };
         let (capacities, shares, updates) = Default::default();
-        Self { recipe: recipe.clone(), model, parameters, adam, capacities, average, shares, updates }
+        Ok(Self { recipe: recipe.clone(), model, parameters, adam, capacities, average, shares, updates })
     }
 
     /// Sends the next step's batches to the device. Every target token has the same weight, so neither the
@@ -86,15 +100,16 @@ impl Learner {
     pub fn step(&mut self, batches: Prepared) {
         let (gradient, step) = (self.gradient(batches), self.adam.steps + 1);
         let (weights, learning) = (self.parameters.flat(), &self.recipe.learning);
-        let settings = self.adam.advance(self.recipe.learning_rate(step));
+        let settings = self.adam.advance(self.recipe.learning_rate(self.model.architecture(), step));
         self.updates.run(weights.device(), vec![settings.clone()], || {
             if learning.clip_norm > 0.0 {
                 clip_gradient(&gradient, learning.clip_norm);
             }
             self.adam.apply(weights, &gradient, &settings);
             if learning.max_norm > 0.0 {
-                let matrices = self.parameters.named().filter(|(_, parameter)| parameter.shape().len() == 2);
-                matrices.for_each(|(_, matrix)| constrain_max_norm(matrix.value(), learning.max_norm));
+                let matrices =
+                    self.parameters.learning().filter(|(_, parameter, _)| parameter.shape().len() == 2);
+                matrices.for_each(|(_, matrix, _)| constrain_max_norm(matrix.value(), learning.max_norm));
             }
         });
         self.update_average(step);

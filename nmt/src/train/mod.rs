@@ -18,9 +18,12 @@ mod checkpoint;
 mod clock;
 mod data;
 mod learner;
+mod opening;
 mod order;
+mod parts;
 mod recipe;
 mod run;
+mod start;
 mod validation;
 
 use std::path::{Path, PathBuf};
@@ -34,7 +37,7 @@ pub use capacities::Capacities;
 pub use checkpoint::Existing;
 pub use learner::{Learner, Prepared};
 pub use order::Example;
-pub use recipe::{BatchSize, DataSettings, LearningSettings, Recipe, RunSettings};
+pub use recipe::{BatchSize, DataSettings, LearningSettings, Recipe, RunSettings, StartSettings};
 use serde::Serialize;
 pub use validation::Validation;
 
@@ -142,6 +145,8 @@ pub struct Summary {
     pub progress: Progress,
     /// The size of the model.
     pub parameters: usize,
+    /// Those of them that were not frozen.
+    pub learned_parameters: usize,
     /// The validation of the weights that were kept as the model.
     pub best: Option<Validation>,
     /// Why it ended.

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::BatchSize;
 
-/// A pair of sentences as token ids. Each ends with [`EOS`](crate::text::EOS).
+/// A pair of sentences as token ids. Each has its markers, and the target ends with [`EOS`](crate::text::EOS).
 #[derive(Clone, Debug, PartialEq)]
 pub struct Example {
     /// Its place in the corpus. With the seed and the step, it decides the pair's dropout.

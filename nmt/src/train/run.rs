@@ -4,77 +4,41 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use super::checkpoint::{Checkpoint, Output, State};
+use super::checkpoint::{Output, State};
 use super::clock::Clock;
 use super::data::Data;
+use super::opening::Opening;
 use super::order::Batches;
 use super::validation::validate;
-use super::{Capacities, Event, Existing, Job, Learner, Observer, Prepared, Progress, Recipe, Stop, Summary};
-use crate::device::DeviceChoice;
-use crate::folder::{Config, FORMAT_VERSION, Lengths};
+use super::{Capacities, Event, Job, Learner, Observer, Prepared, Progress, Recipe, Stop, Summary};
+use crate::model::Architecture;
 use crate::{Error, Result, Translator};
 
 /// The most work that a crash can cost, when validations are further apart than this.
 const SAVE_EVERY: Duration = Duration::from_secs(300);
 
 pub fn train(job: Job, observer: &mut Observer) -> Result<Summary> {
-    let Job { train, valid, out, existing, recipe, device, started, interrupt } = job;
-    recipe.check()?;
-    let device = device.map_or_else(|| DeviceChoice::default().open(), Ok)?;
-    let mut output = Output::claim(&out, existing)?;
-    let checkpoint = if existing == Existing::Resume { Checkpoint::open(&output.folder)? } else { None };
-    let cannot_resume = |cause: &str| Err(Error::file(&out, format!("cannot resume: {cause}")));
-    if let Some(change) =
-        checkpoint.as_ref().and_then(|checkpoint| checkpoint.state.recipe.first_change(&recipe))
-    {
-        return cannot_resume(&change);
-    }
-    let subwords = checkpoint
-        .as_ref()
-        .map(|_| output.folder.read_description())
-        .transpose()?
-        .map(|(_, subwords)| subwords);
-    let data = Data::prepare(train, valid, &recipe, subwords, observer)?;
-    let parameters = recipe.model.count_parameters(data.subwords.len())?;
-    let mut learner = Learner::new(&recipe, data.subwords.len(), &device);
-    let lengths = Lengths::of(data.train.iter().map(|example| (example.source.len(), example.target.len())));
-
-    let state = match checkpoint {
-        Some(checkpoint) if checkpoint.state.fingerprint != data.fingerprint => {
-            return cannot_resume(
-                "the training or validation pairs are not those of the checkpoint; pass the same files, columns and direction",
-            );
-        }
-        Some(checkpoint) => {
-            let state = State { recipe, ..checkpoint.restore(&mut learner)? };
-            observer(Event::Note(format!("resuming after step {}", state.step)));
-            output.save_if_best(&learner, &state)?;
-            state
-        }
-        None => {
-            if existing == Existing::Resume {
-                observer(Event::Note("there is no checkpoint yet, so training starts afresh".into()));
-            }
-            let (model, vocab_size) = (recipe.model.clone(), data.subwords.len());
-            output.unwritten = Some((
-                Config { format_version: FORMAT_VERSION, model, vocab_size, lengths },
-                data.subwords.clone(),
-            ));
-            State { recipe, fingerprint: data.fingerprint, ..State::default() }
-        }
-    };
-
+    let (started, interrupt) = (job.started, job.interrupt.clone());
+    let Opening { data, mut learner, lengths, state, output } = Opening::of(job, observer)?;
     let batches =
         Batches::new(&data.train, state.recipe.data.batch, state.recipe.learning.seed, state.cursor);
     learner.capacities = Capacities::serving(batches.bounds());
+    let (parameters, learned_parameters) =
+        (data.architecture.count_parameters()?, learner.parameters.flat().len());
+    let frozen = match parameters - learned_parameters {
+        0 => String::new(),
+        count => format!(", {count} of them frozen,"),
+    };
+    let (device, epoch) = (learner.model.device(), batches.per_epoch());
     observer(Event::Note(format!(
-        "{parameters} parameters on {device}; an epoch is {} batches",
-        batches.per_epoch()
+        "{parameters} parameters{frozen} on {device}; an epoch is {epoch} batches"
     )));
-    observer(Event::Note(schedule(&state.recipe)));
+    observer(Event::Note(schedule(&state.recipe, &data.architecture)));
     let translator =
-        Translator { model: learner.result().0.clone(), subwords: data.subwords.clone(), lengths };
-    let clock = Clock::new(started, state.recipe.run.max_minutes, state.step);
+        Translator { model: learner.result().0.clone(), vocabularies: data.vocabularies.clone(), lengths }
+            .with_prefix(&data.vocabularies.prefix)?;
+    let clock =
+        Clock::new(started, state.recipe.run.max_minutes, state.step, 2 * (parameters + learned_parameters));
     let mut run = Run {
         data: &data,
         batches,
@@ -93,7 +57,13 @@ pub fn train(job: Job, observer: &mut Observer) -> Result<Summary> {
         )),
         other => other,
     })?;
-    Ok(Summary { progress: run.progress(), parameters, best: run.state.history.best, stopped_by })
+    Ok(Summary {
+        progress: run.progress(),
+        parameters,
+        learned_parameters,
+        best: run.state.history.best,
+        stopped_by,
+    })
 }
 
 struct Run<'a, 'o> {
@@ -166,7 +136,8 @@ impl Run<'_, '_> {
         if self.state.history.latest.map_or(0, |latest| latest.step) == step {
             return Ok(());
         }
-        let should_stop = || self.interrupt.load(Ordering::Relaxed) || self.clock.ends_within(Duration::ZERO);
+        let should_stop =
+            || self.interrupt.load(Ordering::Relaxed) || self.clock.ends_within(self.clock.saving);
         let Some(result) = validate(&self.translator, &self.data.valid, step, should_stop)? else {
             return Ok(());
         };
@@ -178,7 +149,9 @@ impl Run<'_, '_> {
     }
 
     fn save(&mut self) -> Result<()> {
+        let start = Instant::now();
         self.output.save(&self.learner, &self.state)?;
+        self.clock.saving = start.elapsed();
         self.clock.saved = (Instant::now(), self.state.step);
         Ok(())
     }
@@ -202,7 +175,7 @@ impl Run<'_, '_> {
     }
 }
 
-fn schedule(recipe: &Recipe) -> String {
+fn schedule(recipe: &Recipe, model: &Architecture) -> String {
     let run = &recipe.run;
     let limits = [
         run.max_steps.map(|steps| format!("at step {steps}")),
@@ -211,8 +184,9 @@ fn schedule(recipe: &Recipe) -> String {
         Some("at Ctrl-C".into()),
     ];
     format!(
-        "schedule: the rate rises to {} at step {}, then falls as 1/√step; validation every {} steps; stopping {}",
-        recipe.peak_rate(),
+        "schedule: the rate rises to {:.2e}{} at step {}, then falls as 1/√step; validation every {} steps; stopping {}",
+        recipe.peak_rate(model),
+        if recipe.has_relative_rates() { " of each tensor's size" } else { "" },
         recipe.learning.warmup_steps,
         run.validate_every,
         limits.into_iter().flatten().collect::<Vec<_>>().join(", or "),

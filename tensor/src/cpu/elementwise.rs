@@ -7,9 +7,10 @@ use half::slice::HalfFloatSliceExt;
 
 use super::isa::{Isa, vectorized};
 use super::threads;
-use super::vectors::{Vector, exp, lanewise, maximum, splat};
+use super::vectors::{Vector, Vectors, exp, lanewise, maximum, splat};
 use crate::backend::{BinaryOp, UnaryOp};
 use crate::dtype::with_element;
+use crate::formulas::{GELU, Lanes, TANH_GELU, gelu};
 use crate::{DType, Element, Layout, Tensor, bf16, f16, host};
 
 /// Elements in a chunk: few enough for every operand to stay in the first-level cache.
@@ -38,8 +39,12 @@ fn unary_chunk<S: Simd>(simd: S, op: UnaryOp, x: &[f32], out: &mut [f32]) {
         UnaryOp::Abs => map!(|x| x.abs()),
         UnaryOp::Exp => map!(|x| exp(simd, x)),
         UnaryOp::Sqrt => map!(|x| x.sqrt()),
-        UnaryOp::Sigmoid => map!(|x| (exp(simd, -x) + 1.0).recip()),
+        UnaryOp::Sigmoid => map!(|x| Vectors(simd).sigmoid(x)),
         UnaryOp::Relu => map!(|x| maximum::<S>(x, splat(simd, 0.0))),
+        UnaryOp::Gelu => map!(|x| gelu(Vectors(simd), GELU, x)[0]),
+        UnaryOp::GeluSlope => map!(|x| gelu(Vectors(simd), GELU, x)[1]),
+        UnaryOp::TanhGelu => map!(|x| gelu(Vectors(simd), TANH_GELU, x)[0]),
+        UnaryOp::TanhGeluSlope => map!(|x| gelu(Vectors(simd), TANH_GELU, x)[1]),
         _ => out.iter_mut().zip(x).for_each(|(out, &x)| *out = op.apply(x.into()) as f32),
     }
 }

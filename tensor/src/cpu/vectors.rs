@@ -2,6 +2,8 @@
 
 use fearless_simd::prelude::*;
 
+use crate::formulas::Lanes;
+
 /// A vector of f32.
 pub type Vector<S> = <S as Simd>::f32s;
 
@@ -155,6 +157,29 @@ pub fn dot<S: Simd>(simd: S, a: &[f32], b: &[f32]) -> f32 {
 #[inline(always)]
 pub fn maximum<S: Simd>(a: Vector<S>, b: Vector<S>) -> Vector<S> {
     (a.simd_gt(b) | a.is_nan()).select(a, b)
+}
+
+/// Lets a shared formula work on vectors.
+#[derive(Clone, Copy)]
+pub struct Vectors<S>(pub S);
+
+impl<S: Simd> Lanes for Vectors<S> {
+    type Lane = Vector<S>;
+
+    #[inline(always)]
+    fn number(self, value: f32) -> Vector<S> {
+        splat(self.0, value)
+    }
+
+    #[inline(always)]
+    fn minimum(self, a: Vector<S>, b: Vector<S>) -> Vector<S> {
+        a.min(b)
+    }
+
+    #[inline(always)]
+    fn sigmoid(self, x: Vector<S>) -> Vector<S> {
+        (exp(self.0, -x) + 1.0).recip()
+    }
 }
 
 /// `eˣ`, to about one part in ten million. Results below 10⁻³⁷ become 0.

@@ -25,23 +25,23 @@ pub trait FusedKernels {
     ) -> Tensor;
 
     /// Normalises each row of `x: [rows, width]`.
-    fn layer_norm(&self, x: &Tensor, gain: &Tensor, bias: &Tensor, epsilon: f32) -> Tensor;
+    fn layer_norm(&self, x: &Tensor, gain: &Tensor, bias: Option<&Tensor>, norm: Norm) -> Tensor;
     /// The gradients of `[x, gain, bias]`.
-    fn layer_norm_backward(&self, upstream: &Tensor, x: &Tensor, gain: &Tensor, epsilon: f32) -> [Tensor; 3];
+    fn layer_norm_backward(&self, upstream: &Tensor, x: &Tensor, gain: &Tensor, norm: Norm) -> [Tensor; 3];
 
     /// `residual + dropout(x)` for `x: [rows, width]`. With no residual it is also its own gradient.
     fn dropout(&self, x: &Tensor, residual: Option<&Tensor>, mask: &DropoutMask) -> Tensor;
 
-    /// `softmax(q·kᵀ / √d)·v` for each head and span of `[q, k, v]`, each `[rows, heads·d]`.
-    fn attention(&self, qkv: [&Tensor; 3], heads: usize, pattern: &AttentionPattern) -> Tensor;
-    /// The gradients of `[q, k, v]`, for a pattern with no list of key rows.
+    /// `softmax(scale·q·kᵀ + bias)·v` for each head and span of `[q, k, v]`, each `[rows, heads·d]`.
+    fn attention(&self, qkv: [&Tensor; 3], heads: Heads, pattern: &AttentionPattern) -> Tensor;
+    /// The gradients of `[q, k, v]`, and of the bias if there is one, for a pattern with no list of key rows.
     fn attention_backward(
         &self,
         upstream: &Tensor,
         qkv: [&Tensor; 3],
-        heads: usize,
+        heads: Heads,
         pattern: &AttentionPattern,
-    ) -> [Tensor; 3];
+    ) -> Vec<Tensor>;
 
     /// Returns the weighted, label-smoothed cross-entropy of each row of the contiguous
     /// `logits: [rows, classes]`, and overwrites the logits with its gradient.
@@ -56,6 +56,34 @@ pub trait FusedKernels {
     /// Applies [`adam`](crate::formulas::adam) to `[weight, mean, variance]`, which are contiguous and
     /// lie in three different buffers.
     fn adam(&self, settings: &Tensor, gradient: &Tensor, state: [&Tensor; 3]);
+}
+
+/// How a row is normalised.
+#[derive(Clone, Copy, Debug)]
+pub struct Norm {
+    /// Whether its mean is taken away first. If not, this is RMS norm.
+    pub centred: bool,
+    /// Added to the mean square, before its root is taken.
+    pub epsilon: f32,
+}
+
+impl Norm {
+    /// Layer norm as in the paper.
+    pub const fn centred(epsilon: f32) -> Self {
+        Self { centred: true, epsilon }
+    }
+}
+
+/// How attention's heads score a query and a key.
+#[derive(Clone, Copy)]
+pub struct Heads<'a> {
+    /// How many share the width.
+    pub count: usize,
+    /// The factor on each dot product.
+    pub scale: f32,
+    /// `[heads, 2·reach + 1]`: what is added for each [distance](Span::distance_column) between query and key.
+    /// Only for a pattern that [has own rows](AttentionPattern::has_own_rows).
+    pub bias: Option<&'a Tensor>,
 }
 
 /// What follows a linear map.

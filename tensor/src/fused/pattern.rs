@@ -14,6 +14,16 @@ pub struct Span {
     pub keys: Range<usize>,
 }
 
+impl Span {
+    /// The column of a `[heads, 2·reach + 1]` bias for the span's `query`th query and `key`th key. The middle
+    /// column is for a token and itself, and the two ends serve all greater distances. The last query and the
+    /// last key are the same token.
+    #[inline]
+    pub fn distance_column(&self, query: usize, key: usize, reach: usize) -> usize {
+        (reach + key + self.queries.len()).saturating_sub(query + self.keys.len()).min(2 * reach)
+    }
+}
+
 /// Which keys each query may see, in a batch with no padding.
 #[derive(Clone, Debug)]
 pub struct AttentionPattern {
@@ -86,6 +96,14 @@ impl AttentionPattern {
     /// Where the last span's queries and keys end.
     pub fn ends(&self) -> (usize, usize) {
         self.spans.last().map_or((0, 0), |span| (span.queries.end, span.keys.end))
+    }
+
+    /// Whether a kernel can tell a query's own token among the keys: it is in the same row, or, with a list of
+    /// key rows, it is the last that the query sees. Self-attention is like this, in training and in decoding.
+    pub fn has_own_rows(&self) -> bool {
+        self.spans.iter().filter(|span| !span.keys.is_empty()).all(|Span { queries, keys }| {
+            if self.key_rows.is_some() { self.causal || queries.len() <= 1 } else { queries.end == keys.end }
+        })
     }
 
     /// How many of a span's keys, from the first on, its `query`th query sees.

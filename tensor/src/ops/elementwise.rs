@@ -46,6 +46,14 @@ impl Tensor {
         sigmoid => Sigmoid,
         /// `max(0, x)`.
         relu => Relu,
+        /// `x·Φ(x)`, where `Φ` is the normal distribution: a smooth ReLU.
+        gelu => Gelu,
+        /// Its derivative.
+        gelu_slope => GeluSlope,
+        /// GELU's approximation by `tanh`.
+        tanh_gelu => TanhGelu,
+        /// Its derivative.
+        tanh_gelu_slope => TanhGeluSlope,
     }
 
     binary_methods! {

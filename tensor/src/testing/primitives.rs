@@ -28,7 +28,10 @@ crate::properties! {
         assert_agree(device, tolerance(dtype), |device| {
             let x = Sample::new(&shape, seed).on(device, dtype);
             let positive = x.abs() + 0.1;
-            vec![-&x, x.exp(), x.sin(), x.cos(), x.tanh(), x.sigmoid(), x.relu(), positive.log(), positive.sqrt()]
+            let (mut results, wide) = (vec![-&x, x.exp(), x.sin(), x.cos(), positive.log(), positive.sqrt()], &x * 4.0);
+            results.extend([x.tanh(), x.sigmoid(), x.relu()]);
+            results.extend([wide.gelu(), wide.gelu_slope(), wide.tanh_gelu(), wide.tanh_gelu_slope()]);
+            results
         });
     }
 

@@ -6,6 +6,7 @@
 
 use std::array;
 
+use super::bias::Bias;
 use super::head::{Columns, Head, load_range};
 use super::softmax::{Softmax, score};
 use crate::kernels::Kernel;
@@ -33,6 +34,7 @@ impl Kernel for Decoding {
         let [start, end] = load_range(input("ranges"), head.place, constant(true));
         let (key_rows, has_list) = (input::<u32>("key_rows"), parameter::<u32>("has_list").eq(1));
         let (keys, faults, out) = (parameter::<u32>("keys"), output("faults"), output("out"));
+        let (bias, has_bias) = (Bias::declare(head), parameter::<u32>("has_bias").eq(1));
 
         let lanes = self.columns.count() / 4;
         let (groups, group, column) = (THREADS / lanes, thread() / lanes, thread() % lanes * 4);
@@ -47,6 +49,8 @@ impl Kernel for Decoding {
             let rows_to_read = rows.map(|(row, is_seen)| (row, is_seen & row.lt(keys)));
             let values = rows_to_read.map(|(row, wanted)| v.load([row, head.part + column], wanted));
 
+            let biases = places.map(|place| bias.between(end - 1, place, has_bias));
+
             let dots = [0.0; IN_FLIGHT].map(variable::<f32>);
             head.for_each_part(|part| {
                 let query = q.load([head.place, part + column], constant(true));
@@ -56,7 +60,8 @@ impl Kernel for Decoding {
                 }
             });
             let dots = dots.map(|dot| dot.get().warp_reduce(lanes, |a, b| a + b));
-            let scores: [_; IN_FLIGHT] = array::from_fn(|i| score(dots[i], head.scale, rows[i].1));
+            let scores: [_; IN_FLIGHT] =
+                array::from_fn(|i| score(dots[i], head.scale, Some(biases[i]), rows[i].1));
             for (power, value) in softmax.add(&scores, &mixed).into_iter().zip(values) {
                 mixed.iter().zip(value).for_each(|(sum, x)| sum.add_product(power, x));
             }

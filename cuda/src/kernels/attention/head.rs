@@ -36,9 +36,10 @@ pub struct Head {
     pub index: Value<u32>,
     /// The first of the head's columns that this block writes.
     pub part: Value<u32>,
-    /// `1 / √width`.
+    /// The factor on each dot product.
     pub scale: Value<f32>,
-    heads: Value<u32>,
+    /// How many there are.
+    pub heads: Value<u32>,
     width: Value<u32>,
 }
 

@@ -7,9 +7,16 @@ use std::f32::consts::LOG2_E;
 use crate::ptx::*;
 
 /// The score of a query and a key from their dot product, or −∞ if the query does not see the key.
-pub fn score(dot: Value<f32>, scale: Value<f32>, is_seen: Value<bool>) -> Value<f32> {
+pub fn score(
+    dot: Value<f32>,
+    scale: Value<f32>,
+    bias: Option<Value<f32>>,
+    is_seen: Value<bool>,
+) -> Value<f32> {
+    let scaled = dot * (scale * LOG2_E);
+    let biased = bias.map_or(scaled, |bias| bias.mul_add(LOG2_E, scaled));
     // Adding `dot·0` turns an infinite product into NaN. As −∞ it would pass for a hidden key.
-    is_seen.select(dot.mul_add(0.0, dot * (scale * LOG2_E)), f32::NEG_INFINITY)
+    is_seen.select(dot.mul_add(0.0, biased), f32::NEG_INFINITY)
 }
 
 /// What is known of one row so far. Its weights are `2^(score − ceiling) / total`.

@@ -1,4 +1,4 @@
-//! The three kernels of training. With scores `S = Q·Kᵀ / √d`, weights `P = softmax(S)` and `O = P·V`:
+//! The three kernels of training. With scores `S = Q·Kᵀ / √d`, perhaps with a bias, weights `P = softmax(S)` and `O = P·V`:
 //!
 //! ```text
 //! dP = dO·Vᵀ      δ = Σ P ⊙ dP over each row      dS = P ⊙ (dP − δ)
@@ -10,6 +10,7 @@
 
 use std::array;
 
+use super::bias::BiasGradient;
 use super::head::{Columns, Head, Matrix};
 use super::products::{Cores, Quarters, ROW_LANES, own_column, own_rows, zeros};
 use super::softmax::{Softmax, score};
@@ -29,6 +30,7 @@ pub struct Tiled {
     pub pass: Pass,
     pub cores: Cores,
     pub columns: Columns,
+    pub biased: bool,
 }
 
 impl Kernel for Tiled {
@@ -38,7 +40,8 @@ impl Kernel for Tiled {
             Pass::QueryGradient => "backward_queries",
             Pass::KeyGradients => "backward_keys",
         };
-        format!("attention_{pass}_{}_{}", self.cores.dtype(), self.columns)
+        let bias = if self.biased { "_biased" } else { "" };
+        format!("attention_{pass}_{}_{}{bias}", self.cores.dtype(), self.columns)
     }
 
     fn body(&self) {
@@ -46,7 +49,7 @@ impl Kernel for Tiled {
         resident_blocks(if self.columns.count() <= 32 { 6 } else { 4 });
         let head = Head::declare(self.columns);
         let qkv = ["q", "k", "v"].map(|name| head.matrix(name));
-        let block = || Block::declare(head, self.cores);
+        let block = || Block::declare(head, self.cores, self.biased);
         match self.pass {
             Pass::Forward => forward(qkv, &block()),
             Pass::QueryGradient => query_gradient(qkv, head.matrix("d_out"), &block()),
@@ -68,7 +71,7 @@ fn forward([q, k, v]: [Matrix; 3], block: &Block) {
     let ([q], [k, v]) = (block.own_tiles([q]), block.tiles([k, v]));
     let (softmax, mixed) = ([ROW_LANES; 2].map(Softmax::new), zeros(block.head.columns.count()));
     block.walk([k, v], |step| {
-        let scores = scores(block, q, k, step);
+        let scores = scores(block, q, k, step, Rows::Queries);
         let powers = array::from_fn(|row| softmax[row].add(&scores[row], &mixed[row]));
         block.mix(&powers, v, step, &mixed);
     });
@@ -77,12 +80,13 @@ fn forward([q, k, v]: [Matrix; 3], block: &Block) {
 
 fn query_gradient([q, k, v]: [Matrix; 3], d_out: Matrix, block: &Block) {
     let (d_q, table) = (output("d_q"), Table::declare(output("statistics"), block.head));
+    let d_bias = block.bias.map(|bias| BiasGradient::declare(bias, block.head));
     let ([q, d_out], [k, v]) = (block.own_tiles([q, d_out]), block.tiles([k, v]));
 
     comment("first walk: each query's statistics");
     let (softmax, deltas) = ([ROW_LANES; 2].map(Softmax::new), [0.0; 2].map(variable::<f32>));
     block.walk([k, v], |step| {
-        let (scores, d_weights) = (scores(block, q, k, step), block.dots(d_out, v, step));
+        let (scores, d_weights) = (scores(block, q, k, step, Rows::Queries), block.dots(d_out, v, step));
         for row in 0..2 {
             let powers = softmax[row].add(&scores[row], &[deltas[row]]);
             powers.into_iter().zip(&d_weights[row]).for_each(|(p, &d_p)| deltas[row].add_product(p, d_p));
@@ -100,9 +104,10 @@ fn query_gradient([q, k, v]: [Matrix; 3], d_out: Matrix, block: &Block) {
     comment("second walk: the gradient");
     let sums = zeros(block.head.columns.count());
     block.walk([k, v], |step| {
-        let (scores, d_weights) = (scores(block, q, k, step), block.dots(d_out, v, step));
+        let (scores, d_weights) = (scores(block, q, k, step, Rows::Queries), block.dots(d_out, v, step));
         let (_, d_scores) = softmax_backward(&scores, &d_weights, |row, _| statistics[row]);
         block.mix(&d_scores, k, step, &sums);
+        d_bias.iter().for_each(|d_bias| d_bias.add(&d_scores, block, step));
     });
     block.store(d_q, &sums, [block.head.scale; 2]);
 }
@@ -115,7 +120,7 @@ fn key_gradients([q, k, v]: [Matrix; 3], d_out: Matrix, block: &Block) {
     block.walk([q, d_out], |step| {
         let [log_total, delta] =
             table.at(step.partners.first + lane()).load_vector_if(step.partners.has(lane()), 0.0);
-        let (scores, d_weights) = (scores(block, k, q, step), block.dots(v, d_out, step));
+        let (scores, d_weights) = (scores(block, k, q, step, Rows::Keys), block.dots(v, d_out, step));
         let statistics: Vec<_> = (0..ROWS / ROW_LANES)
             .map(|i| own_column(i, 2))
             .map(|query| Statistics { log_total: log_total.of_lane(query), delta: delta.of_lane(query) })
@@ -128,9 +133,25 @@ fn key_gradients([q, k, v]: [Matrix; 3], d_out: Matrix, block: &Block) {
     block.store(d_v, &value_sums, [constant(1.0); 2]);
 }
 
-fn scores(block: &Block, own: Tile, partners: Tile, step: &Step) -> Quarters<Value<f32>> {
+/// What a block's own rows are.
+#[derive(Clone, Copy, PartialEq)]
+enum Rows {
+    Queries,
+    Keys,
+}
+
+fn scores(block: &Block, own: Tile, partners: Tile, step: &Step, rows: Rows) -> Quarters<Value<f32>> {
     let dots = block.dots(own, partners, step);
-    each_pair(|row, i| score(dots[row][i], block.head.scale, step.is_paired(row, i)))
+    each_pair(|row, i| {
+        let is_paired = step.is_paired(row, i);
+        let bias = block.bias.map(|bias| {
+            let (own, partner) =
+                (block.own.first + own_rows()[row], step.partners.first + own_column(i as u32, 2));
+            let (query, key) = if rows == Rows::Queries { (own, partner) } else { (partner, own) };
+            bias.between(query, key, is_paired)
+        });
+        score(dots[row][i], block.head.scale, bias, is_paired)
+    })
 }
 
 /// `P` and `dS`, given the statistics of each pair's query.

@@ -6,6 +6,7 @@
 
 use std::array;
 
+use super::bias::Bias;
 use super::head::{Columns, Head, Matrix, load_range};
 use super::products::{
     Cores, Quarters, SharedTile, WARP_ROWS, column_of_first_lane, own_column, own_rows, zeros,
@@ -65,6 +66,7 @@ pub struct Block {
     pub head: Head,
     /// Those that have partners.
     pub own: RowSet,
+    pub bias: Option<Bias>,
     cores: Cores,
     /// The partners of the row `own.first + lane`.
     range: [Value<u32>; 2],
@@ -74,12 +76,20 @@ pub struct Block {
 
 impl Block {
     /// Declares the table of ranges, which may be shorter than the matrix.
-    pub fn declare(head: Head, cores: Cores) -> Self {
+    pub fn declare(head: Head, cores: Cores, biased: bool) -> Self {
+        let bias = biased.then(|| Bias::declare(head));
         let (table, listed) = (input("ranges"), parameter::<u32>("listed_rows"));
         let (rows, first) = (parameter("rows"), head.place * ROWS);
         let row = first + lane();
         let [start, end] = load_range(table, row, row.lt(listed));
-        Self { head, own: RowSet { first, bits: start.lt(end).ballot() }, cores, range: [start, end], rows }
+        Self {
+            head,
+            own: RowSet { first, bits: start.lt(end).ballot() },
+            bias,
+            cores,
+            range: [start, end],
+            rows,
+        }
     }
 
     /// If so, rows are staged once for all products. If not, each product stages the parts that it needs.

@@ -2,11 +2,31 @@
 
 use atumpan_tensor::DType;
 use atumpan_tensor::backend::{BinaryOp, UnaryOp};
-use atumpan_tensor::formulas::hash;
+use atumpan_tensor::formulas::{GELU, Lanes, TANH_GELU, gelu, hash};
 
 use super::functions;
 use crate::kernels::stored::{Real, real};
 use crate::ptx::*;
+
+/// Lets a shared formula work on a thread's registers.
+#[derive(Clone, Copy)]
+struct Registers;
+
+impl Lanes for Registers {
+    type Lane = Value<f32>;
+
+    fn number(self, value: f32) -> Value<f32> {
+        constant(value)
+    }
+
+    fn minimum(self, a: Value<f32>, b: Value<f32>) -> Value<f32> {
+        a.min(b)
+    }
+
+    fn sigmoid(self, x: Value<f32>) -> Value<f32> {
+        (functions::exp(-x) + 1.0).recip()
+    }
+}
 
 /// The functions from `Exp` on have the precision of f32.
 pub fn unary<T: Real>(op: UnaryOp, x: Value<T>) -> Value<T> {
@@ -21,7 +41,11 @@ pub fn unary<T: Real>(op: UnaryOp, x: Value<T>) -> Value<T> {
         UnaryOp::Sin => functions::sin(x.to()).to(),
         UnaryOp::Cos => functions::cos(x.to()).to(),
         UnaryOp::Tanh => functions::tanh(x.to()).to(),
-        UnaryOp::Sigmoid => (functions::exp(-x.to::<f32>()) + 1.0).recip().to(),
+        UnaryOp::Sigmoid => Registers.sigmoid(x.to()).to(),
+        UnaryOp::Gelu => gelu(Registers, GELU, x.to())[0].to(),
+        UnaryOp::GeluSlope => gelu(Registers, GELU, x.to())[1].to(),
+        UnaryOp::TanhGelu => gelu(Registers, TANH_GELU, x.to())[0].to(),
+        UnaryOp::TanhGeluSlope => gelu(Registers, TANH_GELU, x.to())[1].to(),
     }
 }
 

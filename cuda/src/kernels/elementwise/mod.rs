@@ -74,7 +74,8 @@ fn launch(gpu: &Gpu, form: Form, operands: &[&Tensor], has_vectors: bool, number
 /// The ops that a variant has. An op's place is its code.
 fn unary_ops(lanes: Lanes) -> &'static [UnaryOp] {
     use UnaryOp::*;
-    let all = &[Relu, Sqrt, Neg, Abs, Exp, Log, Sigmoid, Tanh, Sin, Cos];
+    let all =
+        &[Relu, Sqrt, Neg, Abs, Exp, Log, Sigmoid, Tanh, Sin, Cos, Gelu, GeluSlope, TanhGelu, TanhGeluSlope];
     if lanes == Lanes::F64 { &all[..4] } else { all }
 }
 

@@ -1,13 +1,13 @@
 //! The vocabulary as a `tokenizer.json`, which Python's `tokenizers` opens as it is.
 
 use std::collections::{HashMap, HashSet};
-use std::fmt::Display;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{MIN_VOCAB_SIZE, Merge, Subwords, WORD_PATTERN, fixed_pieces};
-use crate::{Error, Result};
+use crate::Result;
+use crate::text::vocabulary::unusable;
 
 /// Everything in the file but the pieces and merges.
 ///
@@ -48,18 +48,21 @@ impl Subwords {
 
     /// Reads what [`Subwords::to_json`] wrote. A damaged file, or another kind of tokenizer, is an error.
     pub fn from_json(text: &str) -> Result<Self> {
-        let mut file: Value = serde_json::from_str(text).map_err(invalid)?;
+        Self::from_value(serde_json::from_str(text).map_err(unusable)?)
+    }
+
+    pub(crate) fn from_value(mut file: Value) -> Result<Self> {
         let settings = settings();
         if let Some((key, _)) =
             settings.as_object().into_iter().flatten().find(|&(key, ours)| file[key] != *ours)
         {
-            return Err(invalid(format!("its `{key}` is not the one that this program writes")));
+            return Err(unusable(format!("its `{key}` is not the one that this program writes")));
         }
-        let Learnt { vocab, merges } = serde_json::from_value(file["model"].take()).map_err(invalid)?;
+        let Learnt { vocab, merges } = serde_json::from_value(file["model"].take()).map_err(unusable)?;
         let mut pieces: Vec<(usize, String)> = vocab.into_iter().map(|(piece, id)| (id, piece)).collect();
         pieces.sort();
         if !pieces.iter().map(|&(id, _)| id).eq(0..pieces.len()) {
-            return Err(invalid("its ids have a gap or a repeat"));
+            return Err(unusable("its ids have a gap or a repeat"));
         }
         Self::assemble(pieces.into_iter().map(|(_, piece)| piece).collect(), merges)
     }
@@ -67,21 +70,17 @@ impl Subwords {
     /// Builds the tokenizer from pieces in the order of their ids.
     pub(super) fn assemble(pieces: Vec<String>, merges: Vec<Merge>) -> Result<Self> {
         if !pieces.iter().take(MIN_VOCAB_SIZE).cloned().eq(fixed_pieces()) {
-            return Err(invalid("it does not start with `<s>`, `</s>` and the 256 bytes"));
+            return Err(unusable("it does not start with `<s>`, `</s>` and the 256 bytes"));
         }
         // Checked here because the library can panic on a merge whose result is not a piece.
         let merged: HashSet<String> = merges.iter().map(|(left, right)| format!("{left}{right}")).collect();
         let long = pieces[MIN_VOCAB_SIZE..].iter().filter(|piece| piece.chars().count() != 1);
         if merged != long.cloned().collect() {
-            return Err(invalid("its merges do not match its pieces"));
+            return Err(unusable("its merges do not match its pieces"));
         }
         let vocab: HashMap<String, u32> = pieces.into_iter().zip(0..).collect();
         let mut file = settings();
         file["model"] = json!({"type": "BPE", "byte_fallback": true, "vocab": vocab, "merges": merges});
-        Ok(Self { tokenizer: file.to_string().parse().map_err(invalid)? })
+        Ok(Self { tokenizer: file.to_string().parse().map_err(unusable)? })
     }
-}
-
-fn invalid(cause: impl Display) -> Error {
-    Error::Invalid(format!("not a usable tokenizer: {cause}"))
 }

@@ -52,6 +52,15 @@ impl Subwords {
         Self::assemble(pieces, merges)
     }
 
+    /// These pieces, and up to `room` more for another corpus: its new letters, and the merges that it needs often.
+    pub fn extended(&self, texts: &[&str], room: usize) -> Result<Self> {
+        learn::extension(self, texts, self.len() + room)
+    }
+
+    pub(crate) fn tokenizer(&self) -> &Tokenizer {
+        &self.tokenizer
+    }
+
     /// The number of pieces. Every id is below it.
     #[expect(clippy::len_without_is_empty, reason = "a vocabulary is never empty")]
     pub fn len(&self) -> usize {

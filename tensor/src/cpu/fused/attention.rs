@@ -8,14 +8,14 @@ use fearless_simd::prelude::*;
 use crate::cpu::gemm::{Epilogue, Gemm, Matrix, MatrixMut, Right};
 use crate::cpu::isa::{Isa, vectorized};
 use crate::cpu::vectors::{Vector, dot, lanes, lanewise, largest, load, softmax_exp, splat, store};
-use crate::cpu::{Cpu, threads};
-use crate::fused::{AttentionPattern, Span};
+use crate::cpu::{Cpu, dense, threads};
+use crate::fused::{AttentionPattern, Heads, Span};
 use crate::{Precision, Tensor, host};
 
 /// Up to this many queries, as in decoding, dot products are quicker than packing the keys.
 const FEW_QUERIES: usize = 2;
 
-pub fn forward(cpu: &Cpu, qkv: &[Tensor; 3], heads: usize, pattern: &AttentionPattern) -> Tensor {
+pub fn forward(cpu: &Cpu, qkv: &[Tensor; 3], heads: Heads, pattern: &AttentionPattern) -> Tensor {
     let out = qkv[0].empty_like(qkv[0].shape());
     let key_rows = pattern.key_rows().map(host::read::<u32>);
     let key_rows = key_rows.as_deref();
@@ -35,7 +35,7 @@ pub fn forward(cpu: &Cpu, qkv: &[Tensor; 3], heads: usize, pattern: &AttentionPa
                 vectorized!(cpu.isa, simd => work.by_dot_products(simd, span, key_rows, &mut weights, out));
                 continue;
             }
-            for head in 0..heads {
+            for head in 0..heads.count {
                 let [_, _, v] = work.operands(span, head);
                 work.multiply(work.weights(span, head, &mut weights), v, head, out);
             }
@@ -49,9 +49,9 @@ pub fn backward(
     cpu: &Cpu,
     upstream: &Tensor,
     qkv: &[Tensor; 3],
-    heads: usize,
+    heads: Heads,
     pattern: &AttentionPattern,
-) -> [Tensor; 3] {
+) -> Vec<Tensor> {
     assert!(pattern.key_rows().is_none(), "attention through a list of key rows has no backward kernel");
     let gradients = qkv.each_ref().map(|x| x.empty_like(x.shape()));
     if pattern.spans().iter().map(|span| span.keys.len()).sum::<usize>() < qkv[1].size(0) {
@@ -63,11 +63,12 @@ pub fn backward(
     let (mut rest, mut keys_done) = (outputs.each_mut().map(|lock| &mut **lock), 0);
     let jobs =
         work.jobs().map(|spans| (spans, work.take_gradients(&mut rest, &mut keys_done, &extent(spans))));
-    threads::share(jobs, |(spans, mut rest)| {
+    let d_biases = threads::share(jobs, |(spans, mut rest)| {
+        let mut d_bias = vec![0.0; work.bias.len()];
         let (mut weights, mut d_scores, mut keys_done) = (Vec::new(), Vec::new(), spans[0].keys.start);
         for span in spans {
             let [d_q, d_k, d_v] = work.take_gradients(&mut rest, &mut keys_done, span);
-            for head in 0..heads {
+            for head in 0..heads.count {
                 let ([q, k, v], d_out) =
                     (work.operands(span, head), work.head(upstream, &span.queries, head));
                 work.multiply(work.weights(span, head, &mut weights).t(), d_out, head, d_v);
@@ -75,14 +76,24 @@ pub fn backward(
                 vectorized!(cpu.isa, simd => for (weights, row) in weights.chunks(stride).zip(d_scores.chunks_mut(stride)) {
                     softmax_backward(simd, weights, work.scale, row);
                 });
+                for (query, row) in d_scores.chunks(stride).enumerate() {
+                    work.bias_places(span, head, query)
+                        .zip(row)
+                        .for_each(|(at, g)| d_bias[at] += g / work.scale);
+                }
                 let d_scores = Matrix::new(&d_scores, q.rows, k.rows, stride);
                 work.multiply(d_scores, k, head, d_q);
                 work.multiply(d_scores.t(), q, head, d_k);
             }
         }
+        d_bias
     });
     drop(outputs);
-    gradients
+    let d_bias = heads.bias.map(|bias| {
+        Tensor::new(&d_biases.concat(), [d_biases.len(), bias.size(0), bias.size(1)], bias.device())
+            .sum_to(bias.shape())
+    });
+    gradients.into_iter().chain(d_bias).collect()
 }
 
 /// The queries and keys from the first span to the last.
@@ -99,14 +110,34 @@ struct Work<'a> {
     width: usize,
     head_width: usize,
     scale: f32,
+    /// `[heads, 2·reach + 1]`, or empty.
+    bias: Vec<f32>,
+    reach: usize,
     pattern: &'a AttentionPattern,
 }
 
 impl<'a> Work<'a> {
-    fn new(isa: Isa, qkv: [&'a [f32]; 3], width: usize, heads: usize, pattern: &'a AttentionPattern) -> Self {
-        let head_width = width / heads;
-        let scale = (head_width as f32).sqrt().recip();
-        Self { isa, gemm: Gemm::new(isa, Precision::F32), qkv, width, head_width, scale, pattern }
+    fn new(isa: Isa, qkv: [&'a [f32]; 3], width: usize, heads: Heads, pattern: &'a AttentionPattern) -> Self {
+        let (gemm, head_width) = (Gemm::new(isa, Precision::F32), width / heads.count);
+        let bias = heads.bias.map_or(Vec::new(), |bias| host::read(&dense(bias)).to_vec());
+        let reach = bias.len() / heads.count / 2;
+        Self { isa, gemm, qkv, width, head_width, scale: heads.scale, bias, reach, pattern }
+    }
+
+    /// For each key that a query sees, where their bias is. Nothing, if there is no bias.
+    fn bias_places(&self, span: &Span, head: usize, query: usize) -> impl Iterator<Item = usize> {
+        let keys = if self.bias.is_empty() { 0 } else { self.pattern.visible(span, query) };
+        (0..keys).map(move |key| head * (2 * self.reach + 1) + span.distance_column(query, key, self.reach))
+    }
+
+    /// Turns a query's dot products into its weights.
+    #[inline(always)]
+    fn weigh<S: Simd>(&self, simd: S, span: &Span, head: usize, query: usize, row: &mut [f32]) {
+        let unscale = self.scale.recip();
+        self.bias_places(span, head, query)
+            .zip(&mut *row)
+            .for_each(|(at, dot)| *dot += self.bias[at] * unscale);
+        softmax(simd, row, self.pattern.visible(span, query), self.scale);
     }
 
     fn jobs(&self) -> impl Iterator<Item = &'a [Span]> + use<'a> {
@@ -170,12 +201,12 @@ impl<'a> Work<'a> {
         stride
     }
 
-    /// `softmax(q·kᵀ / √d)`: `[queries, keys]`.
+    /// `softmax(scale·q·kᵀ + bias)`: `[queries, keys]`.
     fn weights<'b>(&self, span: &Span, head: usize, room: &'b mut Vec<f32>) -> Matrix<'b> {
         let [q, k, _] = self.operands(span, head);
         let stride = self.all_pairs(q, k, room);
         vectorized!(self.isa, simd => for (query, row) in room.chunks_mut(stride).enumerate() {
-            softmax(simd, row, self.pattern.visible(span, query), self.scale);
+            self.weigh(simd, span, head, query, row);
         });
         Matrix::new(room, q.rows, k.rows, stride)
     }
@@ -200,7 +231,7 @@ impl<'a> Work<'a> {
                 for (score, key) in room.iter_mut().zip(keys.clone()) {
                     *score = dot(simd, q, &k[start_of(key) + first..][..head_width]);
                 }
-                softmax(simd, room, keys.len(), self.scale);
+                self.weigh(simd, span, first / head_width, query, room);
                 for (column, out) in (first..).step_by(lanes::<S>()).zip(out.chunks_mut(lanes::<S>())) {
                     let mut mixed = splat(simd, 0.0);
                     for (&weight, key) in room.iter().zip(keys.clone()) {

@@ -8,7 +8,7 @@ mod softmax;
 use super::gemm::{Epilogue, Gemm, Matrix, MatrixMut, Right, readable};
 use super::isa::vectorized;
 use super::{Cpu, dense, threads};
-use crate::fused::{Activation, AttentionPattern, DropoutMask, FusedKernels};
+use crate::fused::{Activation, AttentionPattern, DropoutMask, FusedKernels, Heads, Norm};
 use crate::{Tensor, formulas, host};
 
 impl FusedKernels for Cpu {
@@ -36,19 +36,20 @@ impl FusedKernels for Cpu {
         out
     }
 
-    fn layer_norm(&self, x: &Tensor, gain: &Tensor, bias: &Tensor, epsilon: f32) -> Tensor {
-        layer_norm::forward(self.isa, &[x, gain, bias].map(dense), epsilon)
+    fn layer_norm(&self, x: &Tensor, gain: &Tensor, bias: Option<&Tensor>, norm: Norm) -> Tensor {
+        let bias = bias.map_or_else(|| gain.zeros_like(), dense);
+        layer_norm::forward(self.isa, &[dense(x), dense(gain), bias], norm)
     }
 
-    fn layer_norm_backward(&self, upstream: &Tensor, x: &Tensor, gain: &Tensor, epsilon: f32) -> [Tensor; 3] {
-        layer_norm::backward(self.isa, &[upstream, x, gain].map(dense), epsilon)
+    fn layer_norm_backward(&self, upstream: &Tensor, x: &Tensor, gain: &Tensor, norm: Norm) -> [Tensor; 3] {
+        layer_norm::backward(self.isa, &[upstream, x, gain].map(dense), norm)
     }
 
     fn dropout(&self, x: &Tensor, residual: Option<&Tensor>, mask: &DropoutMask) -> Tensor {
         dropout::apply(self.isa, &dense(x), residual.map(dense).as_ref(), mask)
     }
 
-    fn attention(&self, qkv: [&Tensor; 3], heads: usize, pattern: &AttentionPattern) -> Tensor {
+    fn attention(&self, qkv: [&Tensor; 3], heads: Heads, pattern: &AttentionPattern) -> Tensor {
         attention::forward(self, &qkv.map(dense), heads, pattern)
     }
 
@@ -56,9 +57,9 @@ impl FusedKernels for Cpu {
         &self,
         upstream: &Tensor,
         qkv: [&Tensor; 3],
-        heads: usize,
+        heads: Heads,
         pattern: &AttentionPattern,
-    ) -> [Tensor; 3] {
+    ) -> Vec<Tensor> {
         attention::backward(self, &dense(upstream), &qkv.map(dense), heads, pattern)
     }
 
