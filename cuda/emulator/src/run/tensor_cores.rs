@@ -55,8 +55,8 @@ fn accumulate<const N: usize>(
     // Registers 0 and 1 of C hold columns 2 (l % 4) and 2 (l % 4) + 1 of the top rows, 2 and 3 of the bottom.
     let mut sums = [[0.0f32; 8]; 16];
     let place = |register: usize, lane: usize| (register / 2 * 8 + lane / 4, lane % 4 * 2 + register % 2);
-    for register in 0..4 {
-        for (lane, &word) in registers.words(c[register]).iter().enumerate() {
+    for (register, &held) in c[..4].iter().enumerate() {
+        for (lane, &word) in registers.words(held).iter().enumerate() {
             let (row, column) = place(register, lane);
             sums[row][column] = f32::from_bits(word);
         }

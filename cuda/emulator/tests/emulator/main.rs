@@ -2,6 +2,7 @@
 
 mod arithmetic;
 mod counts;
+mod damage;
 mod faults;
 mod memory;
 mod parsing;
