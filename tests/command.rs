@@ -59,7 +59,7 @@ fn two_files_reversed_train_the_model_of_one_tsv() {
     let place = Workplace::new();
     let text = String::from_utf8(place.read("pairs.tsv")).unwrap();
     let (english, twi): (Vec<_>, Vec<_>) = text.lines().flat_map(|row| row.split_once('\t')).unzip();
-    place.write("en", english.join("\r\n"));
+    place.write("en", english.join("\r\n").replace("the ", "the\u{a0}"));
     place.write("tw", format!("\u{feff}{}\n", twi.join("\n")));
     place.succeeds(&format!("{TRAIN} --max-steps 2"));
     place.succeeds("train --train tw en --reverse --config small.toml --out other --max-steps 2");
@@ -115,6 +115,14 @@ fn each_input_line_gets_one_output_line() {
         assert!(object["hypotheses"][0]["score"].as_f64().unwrap() <= 0.0);
     }
     assert_eq!(place.succeeds("translate --model TRAINED").0, "");
+}
+
+#[test]
+fn no_break_spaces_translate_as_spaces() {
+    let place = Workplace::new();
+    place.write("input", "The child sees a dog.\nThe\u{a0}child\u{202f}sees a dog.\n");
+    let (printed, _) = place.succeeds("translate --model TRAINED --input input");
+    assert_eq!(printed.lines().next(), printed.lines().nth(1));
 }
 
 #[test]

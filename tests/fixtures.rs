@@ -93,11 +93,24 @@ impl Workplace {
     /// `nmt`, with arguments parted by spaces. `TRAINED` stands for that model's folder.
     pub fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_nmt"));
-        command.current_dir(self.0.path()).stdin(Stdio::null());
+        command.current_dir(self.0.path()).stdin(Stdio::null()).env("NO_PROXY", "127.0.0.1");
         command.args(
             arguments.split(' ').map(|word| if word == "TRAINED" { TRAINED.clone() } else { word.into() }),
         );
         command
+    }
+
+    /// The same, after some shell commands such as `ulimit`.
+    #[cfg(unix)]
+    pub fn command_under(&self, limits: &str, arguments: &str) -> Command {
+        let (nmt, mut shell) = (self.command(arguments), Command::new("sh"));
+        shell.current_dir(self.0.path()).stdin(Stdio::null());
+        shell
+            .arg("-c")
+            .arg(format!("{limits}; exec \"$0\" \"$@\""))
+            .arg(nmt.get_program())
+            .args(nmt.get_args());
+        shell
     }
 
     /// What the command prints, and what it logs.

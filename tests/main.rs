@@ -2,9 +2,13 @@
 
 mod command;
 mod corpora;
+mod crashes;
+mod data;
 mod decoding;
+mod downloads;
 mod fixtures;
 mod gpu;
+mod limits;
 mod model;
 mod outside;
 mod pytorch;

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
-use ring::digest::{Context, SHA256};
+use ring::digest::{Context, Digest, SHA256, digest};
 use ureq::http::Response;
 use ureq::tls::{RootCerts, TlsConfig};
 use ureq::{Agent, Body};
@@ -35,11 +35,20 @@ pub fn save(response: Response<Body>, url: &str, path: &Path, sha256: Option<&st
         file.write_all(&block[..count]).map_err(|cause| Error::file(path, cause))?;
     }
     bar.finish_and_clear();
-    let found: String = hash.finish().as_ref().iter().map(|byte| format!("{byte:02x}")).collect();
+    let found = hexadecimal(hash.finish());
     match sha256 {
         Some(expected) if expected != found => {
             Err(Error::file(url, format!("the download's SHA-256 is {found}, but should be {expected}")))
         }
         _ => file.commit(),
     }
+}
+
+/// The SHA-256 of some bytes, in hexadecimal.
+pub fn sha256_of(bytes: &[u8]) -> String {
+    hexadecimal(digest(&SHA256, bytes))
+}
+
+fn hexadecimal(hash: Digest) -> String {
+    hash.as_ref().iter().map(|byte| format!("{byte:02x}")).collect()
 }

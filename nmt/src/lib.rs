@@ -10,6 +10,7 @@
 //! Start reading at [`model`], which follows "Attention Is All You Need". Then [`train`] makes a model from
 //! [`text`], [`search`] finds its best translations, and [`metrics`] scores them.
 
+pub mod data;
 pub mod demo;
 pub mod device;
 pub mod download;

@@ -1,6 +1,7 @@
 //! The `nmt` command. Results go to standard output; logs and progress go to standard error.
 
 mod compute;
+mod data;
 mod demo;
 mod kernels;
 mod output;
@@ -20,6 +21,9 @@ use clap::Parser;
 enum Command {
     /// Train on a small built-in English–Twi corpus, then translate and score
     Demo(demo::Arguments),
+    /// Download, align, check, clean and split corpora
+    #[command(subcommand)]
+    Data(data::Command),
     /// Train a model on a corpus
     Train(train::Arguments),
     /// Translate text, one output line for each input line
@@ -34,6 +38,7 @@ enum Command {
 fn main() -> ExitCode {
     let result = match Command::parse() {
         Command::Demo(arguments) => demo::run(arguments),
+        Command::Data(command) => data::run(command).map(|()| ExitCode::SUCCESS),
         Command::Train(arguments) => train::run(arguments),
         Command::Translate(arguments) => translate::run(arguments).map(|()| ExitCode::SUCCESS),
         Command::Score(arguments) => score::run(arguments).map(|()| ExitCode::SUCCESS),

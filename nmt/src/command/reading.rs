@@ -2,13 +2,13 @@
 
 use std::path::PathBuf;
 
-use atumpan_nmt::text::{Corpus, Format, Layout, Pair, Quotes};
+use atumpan_nmt::text::{Corpus, Format, Layout, Pair, Quotes, plain_spaces};
 use atumpan_nmt::{Error, Result};
 use clap::builder::BoolishValueParser;
 
 use crate::output::log;
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 #[command(next_help_heading = "Reading a corpus")]
 pub struct Reading {
     /// The columns or JSON keys to use, by name or by number from 1
@@ -44,9 +44,11 @@ impl Reading {
         Ok(corpus)
     }
 
-    /// The same, for those who need only the pairs.
+    /// The same, as a model should see it.
     pub fn pairs(&self, paths: &[PathBuf]) -> Result<Vec<Pair>> {
-        Ok(self.corpus(paths)?.pairs)
+        let plain =
+            |pair: Pair| Pair { source: plain_spaces(&pair.source), target: plain_spaces(&pair.target) };
+        Ok(self.corpus(paths)?.pairs.into_iter().map(plain).collect())
     }
 }
 

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use atumpan_nmt::metrics::{BleuTokenizer, Metric, Options, score};
-use atumpan_nmt::text::read_lines;
+use atumpan_nmt::text::{read_lines, shown};
 use atumpan_nmt::{Error, Result};
 
 use crate::compute::Threads;
@@ -11,7 +11,7 @@ use crate::output::print;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// The translations, one a line
+    /// The translations, one a line; - is standard input
     #[arg(long, value_name = "FILE")]
     hyp: PathBuf,
     /// One file for each set of references, with matching lines
@@ -40,13 +40,18 @@ pub fn run(arguments: Arguments) -> Result<()> {
     arguments.threads.start()?;
     let hypotheses = read_lines(&arguments.hyp)?;
     if hypotheses.is_empty() {
-        return Err(Error::file(&arguments.hyp, "there are no lines to score"));
+        return Err(Error::file(shown(&arguments.hyp), "there are no lines to score"));
     }
     let read_references = |path: &PathBuf| match read_lines(path)? {
         lines if lines.len() == hypotheses.len() => Ok(lines),
         lines => Err(Error::file(
-            path,
-            format!("it has {} lines, but {} has {}", lines.len(), arguments.hyp.display(), hypotheses.len()),
+            shown(path),
+            format!(
+                "it has {} lines, but {} has {}",
+                lines.len(),
+                shown(&arguments.hyp).display(),
+                hypotheses.len()
+            ),
         )),
     };
     let references = arguments.references.iter().map(read_references).collect::<Result<Vec<_>>>()?;

@@ -5,7 +5,7 @@ use std::sync::mpsc::{Receiver, sync_channel};
 use std::time::Duration;
 
 use atumpan_nmt::folder::{Folder, Weights};
-use atumpan_nmt::text::{Lines, STANDARD_STREAM};
+use atumpan_nmt::text::{Lines, STANDARD_STREAM, plain_spaces};
 use atumpan_nmt::{Decoding, Error, Result, Translation, Translator};
 use indicatif::{ProgressBar, ProgressStyle};
 
@@ -98,7 +98,7 @@ fn ready_lines(lines: &Receiver<Result<String>>) -> Option<(Vec<String>, Option<
         match line {
             Ok(line) => {
                 bytes += line.len();
-                ready.push(line);
+                ready.push(plain_spaces(&line));
             }
             Err(fault) => return Some((ready, Some(fault))),
         }

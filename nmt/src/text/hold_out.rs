@@ -1,8 +1,8 @@
 //! Keeping validation data apart from training data.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
-use super::Pair;
+use super::{Groups, Pair};
 use crate::{Error, Result};
 
 /// One pair in this many is held out.
@@ -14,63 +14,22 @@ const ONE_IN: usize = 20;
 /// or a target stay on one side, or validation would reward memory. If every such group is too large, the
 /// smallest is held out whole. If there is only one group, that is an error.
 pub fn hold_out(pairs: Vec<Pair>, at_most: usize, seed: u64) -> Result<(Vec<Pair>, Vec<Pair>)> {
-    let group_of = groups(&pairs);
-    let mut sizes = vec![0; pairs.len()];
-    group_of.iter().for_each(|&group| sizes[group] += 1);
-    let mut candidates: Vec<usize> = (0..pairs.len()).filter(|&group| sizes[group] > 0).collect();
-    if candidates.len() < 2 {
+    let mut groups = Groups::linking(pairs.iter().map(Pair::sides), seed);
+    if groups.left() < 2 {
         let cause =
             if pairs.len() < 2 { "it needs two pairs" } else { "shared sentences link all its pairs" };
         return Err(Error::Invalid(format!(
             "no validation set can be held out of this corpus: {cause}; give one with --valid"
         )));
     }
-    fastrand::Rng::with_seed(seed).shuffle(&mut candidates);
-
-    let smallest = candidates.iter().map(|&group| sizes[group]).min().unwrap_or(1);
-    let mut room = (pairs.len() / ONE_IN).min(at_most).max(smallest);
-    let mut held = vec![false; pairs.len()];
-    for group in candidates {
-        if sizes[group] <= room {
-            room -= sizes[group];
-            held[group] = true;
-        }
-    }
-    let (mut train, mut valid) = (Vec::new(), Vec::new());
-    for (pair, group) in pairs.into_iter().zip(group_of) {
-        if held[group] { valid.push(pair) } else { train.push(pair) }
-    }
-    Ok((train, valid))
+    groups.draw((pairs.len() / ONE_IN).min(at_most).max(1), 1);
+    Ok(groups.deal::<_, 2>(pairs).into())
 }
 
 /// How many pairs of `other` are also in `train`, with the same source and the same target.
 pub fn overlap(train: &[Pair], other: &[Pair]) -> usize {
     let seen: HashSet<&Pair> = train.iter().collect();
     other.iter().filter(|pair| seen.contains(pair)).count()
-}
-
-/// For each pair, the index of the pair that stands for its group. This is union-find.
-fn groups(pairs: &[Pair]) -> Vec<usize> {
-    let mut parents: Vec<usize> = (0..pairs.len()).collect();
-    let (mut by_source, mut by_target) = (HashMap::new(), HashMap::new());
-    for (index, pair) in pairs.iter().enumerate() {
-        let same_source = *by_source.entry(&pair.source).or_insert(index);
-        let same_target = *by_target.entry(&pair.target).or_insert(index);
-        for earlier in [same_source, same_target] {
-            let (ours, theirs) = (root(&mut parents, index), root(&mut parents, earlier));
-            parents[ours] = theirs;
-        }
-    }
-    (0..pairs.len()).map(|index| root(&mut parents, index)).collect()
-}
-
-fn root(parents: &mut [usize], mut index: usize) -> usize {
-    while parents[index] != index {
-        // Skipping a generation keeps later walks short.
-        parents[index] = parents[parents[index]];
-        index = parents[index];
-    }
-    index
 }
 
 #[cfg(test)]

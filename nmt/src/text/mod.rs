@@ -1,6 +1,7 @@
 //! From files to token ids and back: lines, corpora, subwords, and long lines cut to size.
 
 mod corpus;
+mod groups;
 mod hold_out;
 mod lines;
 mod split;
@@ -8,8 +9,9 @@ mod subwords;
 mod unicode;
 
 pub use corpus::{Corpus, Format, Layout, Pair, Quotes};
+pub(crate) use groups::Groups;
 pub use hold_out::{hold_out, overlap};
 pub use lines::{Lines, MAX_LINE_BYTES, STANDARD_STREAM, read_in_step, read_lines, shown};
 pub use split::split_to_fit;
 pub use subwords::{BOS, EOS, MIN_VOCAB_SIZE, Subwords};
-pub use unicode::{nfc, one_line};
+pub use unicode::{nfc, one_line, plain_spaces};

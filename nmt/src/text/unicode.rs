@@ -21,6 +21,12 @@ pub fn one_line(text: &str) -> String {
     text.replace(|c| matches!(c, '\n'..='\r' | '\u{1c}'..='\u{1e}' | '\u{85}' | '\u{2028}' | '\u{2029}'), " ")
 }
 
+/// Replaces no-break spaces with ordinary ones. Text copied from the web has them between words, where a model
+/// would take them for unknown letters.
+pub fn plain_spaces(text: &str) -> String {
+    text.replace(['\u{a0}', '\u{2007}', '\u{202f}'], " ")
+}
+
 /// Each character together with the marks that follow it. Yoruba `ẹ́` is two characters even in NFC.
 pub(super) fn letters(mut text: &str) -> impl Iterator<Item = &str> {
     std::iter::from_fn(move || {

@@ -20,6 +20,8 @@ pub const STANDARD_STREAM: &str = "-";
 
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 const NOT_TEXT: &str = "this is not text in UTF-8, or in UTF-16 with a byte-order mark; save it as UTF-8";
+const HAS_NUL: &str =
+    "it has a NUL character, as binary files and UTF-16 without a byte-order mark do; save it as UTF-8 text";
 const TOO_LONG: &str = "the line is longer than 1 MiB; put each sentence or paragraph on a line of its own";
 
 /// How the binary files that people take for corpora begin, and what to do with each.
@@ -164,8 +166,7 @@ fn checked(raw: &str) -> std::result::Result<String, String> {
     if line.len() > MAX_LINE_BYTES {
         Err(TOO_LONG.into())
     } else if line.contains('\0') {
-        // NUL is valid UTF-8, but it means a binary file, or UTF-16 without its mark.
-        Err(NOT_TEXT.into())
+        Err(HAS_NUL.into())
     } else {
         Ok(line.into())
     }

@@ -59,9 +59,10 @@ fn an_empty_file_has_no_lines() {
 #[test]
 fn bytes_that_are_not_text_name_their_line() {
     let lone_surrogate = [utf16("a\n", u16::to_le_bytes), vec![0x00, 0xd8, b'b', 0]].concat();
-    for bytes in [&b"a\ncaf\xe9\nb\n"[..], b"a\n\xc9", b"a\nb\0c\n", &lone_surrogate] {
+    for bytes in [&b"a\ncaf\xe9\nb\n"[..], b"a\n\xc9", &lone_surrogate] {
         assert_eq!(refusal(bytes), format!("in.txt, line 2: {NOT_TEXT}"));
     }
+    assert_eq!(refusal("a\nb\0c\n"), format!("in.txt, line 2: {HAS_NUL}"));
 }
 
 #[test]
