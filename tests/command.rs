@@ -59,7 +59,7 @@ fn two_files_reversed_train_the_model_of_one_tsv() {
     let place = Workplace::new();
     let text = String::from_utf8(place.read("pairs.tsv")).unwrap();
     let (english, twi): (Vec<_>, Vec<_>) = text.lines().flat_map(|row| row.split_once('\t')).unzip();
-    place.write("en", english.join("\r\n"));
+    place.write("en", english.join("\r\n").replace("the ", "the\u{a0}"));
     place.write("tw", format!("\u{feff}{}\n", twi.join("\n")));
     place.succeeds(&format!("{TRAIN} --max-steps 2"));
     place.succeeds("train --train tw en --reverse --config small.toml --out other --max-steps 2");
@@ -118,6 +118,14 @@ fn each_input_line_gets_one_output_line() {
 }
 
 #[test]
+fn no_break_spaces_translate_as_spaces() {
+    let place = Workplace::new();
+    place.write("input", "The child sees a dog.\nThe\u{a0}child\u{202f}sees a dog.\n");
+    let (printed, _) = place.succeeds("translate --model TRAINED --input input");
+    assert_eq!(printed.lines().next(), printed.lines().nth(1));
+}
+
+#[test]
 fn a_typed_line_is_answered_at_once() {
     let place = Workplace::new();
     let mut command = place.command("translate --model TRAINED");
@@ -170,7 +178,11 @@ fn a_damaged_model_folder_is_refused() {
     let edited = |name, old, new| String::from_utf8(original(name)).unwrap().replace(old, new).into_bytes();
     for (name, damaged, cause) in [
         ("config.json", edited("config.json", "version\": 1", "version\": 2"), "the format is version 2"),
-        ("config.json", edited("config.json", "\"layers\": 2", "\"layers\": 3"), "describes a model with"),
+        (
+            "config.json",
+            edited("config.json", "\"layers\": 2", "\"layers\": 3"),
+            "config.json: this is not what",
+        ),
         ("tokenizer.json", b"{}".to_vec(), "tokenizer.json: "),
         ("model.safetensors", original("model.safetensors")[..9000].to_vec(), "not a whole safetensors file"),
     ] {
