@@ -88,7 +88,7 @@ fn a_test_set_is_found_and_kept_out_however_it_is_spelt() {
     place.write("dev.en", "Good morning\nGood morning to you\n");
     let arguments = "web.jsonl --columns eng,yor --against test.tsv --against dev.yo dev.en";
     let overlap = &report(&place, &format!("check {arguments}"))["overlap"];
-    assert_eq!(overlap, &json!({"pairs": 1, "sources": 2, "targets": 2}));
+    assert_eq!(overlap, &json!({"pairs": 1, "other_pairs": 1, "sources": 2, "targets": 2}));
     assert_eq!(place.succeeds(&format!("data clean {arguments}")).0, "Water\tOmi\n");
 }
 
@@ -149,6 +149,8 @@ fn menyo_has_look_alikes_and_a_leak_and_cleaning_removes_both() {
     let before = report(&place, "check test.tsv --against train.tsv");
     assert_eq!([&before["pairs"], &before["overlap"]["pairs"]], [6633, 21]);
     assert!(before["look_alikes"]["characters"]["U+0329"].as_u64().unwrap() > 1600);
+
+    assert_eq!(report(&place, "check train.tsv --against test.tsv")["overlap"]["other_pairs"], 21);
 
     let kept = &report(&place, "clean train.tsv --against test.tsv --output clean.tsv")["pairs"];
     let after = report(&place, "check clean.tsv --against test.tsv");

@@ -25,6 +25,8 @@ pub(super) fn skeleton(text: &str) -> String {
 pub struct Overlap {
     /// The very same pair is there, in either direction.
     pub pairs: usize,
+    /// The same, counted in the other corpus. Duplicates make the two differ.
+    pub other_pairs: usize,
     /// The source is there, perhaps with other case, accents or punctuation.
     pub sources: usize,
     /// Likewise the target.
@@ -34,17 +36,14 @@ pub struct Overlap {
 /// The sentences of a corpus that others are compared with.
 #[derive(Default)]
 pub struct Seen<'a> {
-    pairs: HashSet<[&'a str; 2]>,
+    pairs: &'a [Pair],
     skeletons: HashSet<String>,
 }
 
 impl<'a> Seen<'a> {
     /// Takes in both sides alike, so that the direction of the corpus does not matter.
     pub fn new(pairs: &'a [Pair]) -> Self {
-        Self {
-            pairs: pairs.iter().map(Pair::sides).collect(),
-            skeletons: pairs.par_iter().flat_map_iter(Pair::sides).map(skeleton).collect(),
-        }
+        Self { pairs, skeletons: pairs.par_iter().flat_map_iter(Pair::sides).map(skeleton).collect() }
     }
 
     /// Whether it has this sentence, perhaps with other case, accents or punctuation.
@@ -54,13 +53,21 @@ impl<'a> Seen<'a> {
 
     /// Counts among `pairs`.
     pub fn overlap(&self, pairs: &[Pair]) -> Overlap {
-        let count = |test: &(dyn Fn([&str; 2]) -> bool + Sync)| {
-            pairs.par_iter().filter(|pair| test(pair.sides())).count()
-        };
+        let count = |side: usize| pairs.par_iter().filter(|pair| self.has(pair.sides()[side])).count();
         Overlap {
-            pairs: count(&|[a, b]| self.pairs.contains(&[a, b]) || self.pairs.contains(&[b, a])),
-            sources: count(&|[source, _]| self.has(source)),
-            targets: count(&|[_, target]| self.has(target)),
+            pairs: count_shared(pairs, self.pairs),
+            other_pairs: count_shared(self.pairs, pairs),
+            sources: count(0),
+            targets: count(1),
         }
     }
+}
+
+fn count_shared(pairs: &[Pair], others: &[Pair]) -> usize {
+    let others: HashSet<_> = others.iter().map(Pair::sides).collect();
+    pairs
+        .iter()
+        .map(Pair::sides)
+        .filter(|&[a, b]| others.contains(&[a, b]) || others.contains(&[b, a]))
+        .count()
 }

@@ -59,11 +59,12 @@ impl Report {
         lines.extend(mendable(&self.findings));
         lines.push("pairs that it would drop".into());
         lines.extend(unmendable(&self.findings, self.overlap.is_some()));
-        if let Some(Overlap { pairs, sources, targets }) = self.overlap {
+        if let Some(Overlap { pairs, other_pairs, sources, targets }) = self.overlap {
             lines.push("\noverlap: pairs that have, in the other corpus".into());
             let rows =
                 [("  the very same pair", pairs), ("  their source", sources), ("  their target", targets)];
             lines.extend(rows.map(|(name, pairs)| count(name, pairs)));
+            lines.push(count("its pairs that are here", other_pairs));
         }
         lines.join("\n")
     }

@@ -50,7 +50,9 @@ pub(super) fn read(
 fn parse(line: &str) -> std::result::Result<Map<String, Value>, String> {
     let mut object: Map<String, Value> = serde_json::from_str(line).map_err(|cause| {
         let cause = cause.to_string().replace("line 1 column", "column");
-        format!("each line must be one JSON object, and this is not: {cause}")
+        format!(
+            "each line must be one JSON object, and this is not ({cause}); if it is a table, pass --format"
+        )
     })?;
     match object.get_mut("translation") {
         Some(Value::Object(languages)) => Ok(std::mem::take(languages)),

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use super::fields::{self, Field};
+use super::title;
 use crate::{Error, Result};
 
 /// The lines that decide what kind of file it is.
@@ -62,7 +63,8 @@ impl Format {
         let sample = sample(lines);
         let most = |count: usize| 2 * count > sample.len();
         let count = |test: fn(&str) -> bool| sample.iter().filter(|line| test(line)).count();
-        let opening: String = sample.iter().flat_map(|line| line.split_whitespace()).take(3).collect();
+        let opening: String =
+            sample.iter().flat_map(|line| line.trim().chars()).filter(|&c| c != ' ').take(3).collect();
         if opening.starts_with("[{\"") {
             let cause = "this is one JSON array; put each object on a line of its own, as `jq -c '.[]'` does";
             return Err(Error::file(path, cause));
@@ -75,9 +77,18 @@ impl Format {
         if most(tabs) {
             return Ok(Self::Tsv);
         }
-        let [commas, semicolons] = [',', ';'].map(|separator| usual_width(lines, separator).1);
-        match commas.max(semicolons) {
+        // Where both fit as many lines, the wrong one shows itself by cutting quoted cells open.
+        let [commas, semicolons] = [',', ';'].map(|separator| {
+            let is_sound = |line: &&&str| !fields::split(line, separator).iter().any(Field::is_stray);
+            (usual_width(lines, separator).1, sample.iter().filter(is_sound).count())
+        });
+        match commas.max(semicolons).0 {
             best if best <= tabs => Ok(Self::Tsv),
+            best if !most(best + title::MOST_ROWS) => Err(Error::file(
+                path,
+                "no tab, comma or semicolon parts most of its lines alike; if it is one side of a corpus, give \
+                 the other file after it, and if it is CSV, put quotes around sentences that have commas",
+            )),
             _ if commas == semicolons => Err(Error::file(
                 path,
                 "either commas or semicolons could part the columns; pass --format csv or --format semicolons",

@@ -141,10 +141,10 @@ fn read_one(path: &Path, layout: &Layout, notes: &mut Vec<String>) -> Result<Vec
 }
 
 fn read_aligned(paths: &[PathBuf], layout: &Layout, notes: &mut Vec<String>) -> Result<Vec<Entry>> {
-    if layout.columns.is_some() {
-        return Err(Error::Invalid("--columns applies to one file, not to two".into()));
+    if layout.columns.is_some() || layout.format.is_some() {
+        return Err(Error::Invalid("--columns and --format apply to one file, not to two".into()));
     }
-    let files = read_in_step(paths)?;
+    let mut files = read_in_step(paths)?;
     for (path, lines) in paths.iter().zip(&files) {
         let all = |test: fn(&str) -> bool| lines.len() > 1 && lines.iter().all(|line| test(line.trim()));
         if all(|line| line.contains('\t')) || all(|line| line.starts_with("{\"")) {
@@ -154,6 +154,9 @@ fn read_aligned(paths: &[PathBuf], layout: &Layout, notes: &mut Vec<String>) -> 
             ));
         }
     }
+    let [source_note, target_note] =
+        [0, 1].map(|side| quoting::unquote_column(&mut files[side], layout.quotes));
+    notes.extend(source_note.or(target_note));
     let sides = (1..).zip(files[0].iter().zip(&files[1])).skip(layout.skip_lines);
     let mut entries = sides.map(|(line, (source, target))| Entry::new(line, source, target)).collect();
     notes.extend(header::remove(&mut entries, layout.header, false));

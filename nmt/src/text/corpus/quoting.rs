@@ -11,6 +11,8 @@ use super::layout::{Quotes, usual_width};
 use crate::text::MAX_LINE_BYTES;
 use crate::{Error, Result};
 
+const UNDONE: &str = "fields are quoted as in CSV, so that quoting was undone";
+
 /// The fields of a line that holds some text.
 pub(super) struct Row<'a> {
     /// Counted from 1.
@@ -45,7 +47,7 @@ pub(super) fn split_rows<'a>(
     let is_guess = quotes.is_none() && separator == '\t';
     let quoted = if is_guess { is_csv_quoted(lines, joined.len()) } else { quotes != Some(Quotes::Text) };
     if is_guess && quoted {
-        notes.push("fields are quoted as in CSV, so that quoting was undone".into());
+        notes.push(UNDONE.into());
     }
     let split = |line: &'a String| match quoted {
         true => fields::split(line, separator).into_iter().map(Field::unquoted).collect(),
@@ -53,6 +55,19 @@ pub(super) fn split_rows<'a>(
     };
     let rows = (1..).zip(&*lines).map(|(line, text)| Row { line, fields: split(text) });
     Ok(rows.filter(|row| row.filled().next().is_some()).collect())
+}
+
+/// Undoes the quoting of a single column that a spreadsheet saved, and gives a note if there was any.
+pub(super) fn unquote_column(lines: &mut [String], quotes: Option<Quotes>) -> Option<String> {
+    if !quotes.map_or_else(|| is_csv_quoted(lines, 0), |quotes| quotes == Quotes::Csv) {
+        return None;
+    }
+    for line in lines {
+        if let [field] = fields::split(line, '\t')[..] {
+            *line = field.unquoted().into();
+        }
+    }
+    Some(UNDONE.into())
 }
 
 /// Moves each row that has line breaks in a cell onto its first line, and returns those lines' numbers.

@@ -24,6 +24,11 @@ fn every_way_of_saving_a_table_gives_the_same_pairs() {
 }
 
 #[test]
+fn quotes_show_which_mark_parts_the_columns() {
+    assert_eq!(pairs(&["\"a, a\";\"A\""], ""), ["a, a|A"]);
+}
+
+#[test]
 fn a_doubt_names_the_flag_that_settles_it() {
     let layout = Layout::default;
     for (text, flag, layout, expected) in [
@@ -46,6 +51,14 @@ fn a_doubt_names_the_flag_that_settles_it() {
 #[test]
 fn one_side_of_a_corpus_is_not_taken_for_a_table() {
     assert_refused(&["Yes, sir.\nGo home.\nWell, then.\n"], "", &["line 2", "two aligned files"]);
+    let prose = "Yes, sir.\nGo home.\nWell, well, well.\n".repeat(50);
+    assert_refused(&[&prose], "", &["one side of a corpus"]);
+}
+
+#[test]
+fn columns_that_were_saved_one_at_a_time_lose_their_quoting() {
+    assert_eq!(pairs(&["English\n\"a, a\"\nb\n", "Twi\nA\n\"\"\"B\"\"\"\n"], ""), ["a, a|A", "b|\"B\""]);
+    assert_eq!(pairs(&["\"Go.\"\nb, b\n", "A\nB\n"], ""), ["\"Go.\"|A", "b, b|B"]);
 }
 
 #[test]
