@@ -126,7 +126,7 @@ fn an_output_is_whole_or_as_it_was() {
         place.command("translate --model TRAINED --output old").stdin(Stdio::piped()).spawn().unwrap();
     let _keyboard = child.stdin.take();
     wait_for_a_partial_file(&place, ".", &mut child);
-    std::process::Command::new("kill").args(["-INT", &child.id().to_string()]).status().unwrap();
+    std::process::Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap();
     assert_eq!(child.wait().unwrap().code(), Some(130));
     assert!(place.read("old") == b"kept\n" && !has_partial_file(&place, "."));
 }
