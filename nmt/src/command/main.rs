@@ -26,7 +26,7 @@ enum Command {
     #[command(subcommand)]
     Data(data::Command),
     /// Train a model on a corpus
-    Train(train::Arguments),
+    Train(Box<train::Arguments>),
     /// Translate text, one output line for each input line
     Translate(translate::Arguments),
     /// Compare translations with references
@@ -40,7 +40,7 @@ fn main() -> ExitCode {
     let result = match Command::parse() {
         Command::Demo(arguments) => demo::run(arguments),
         Command::Data(command) => data::run(command).map(|()| ExitCode::SUCCESS),
-        Command::Train(arguments) => train::run(arguments),
+        Command::Train(arguments) => train::run(*arguments),
         Command::Translate(arguments) => translate::run(arguments).map(|()| ExitCode::SUCCESS),
         Command::Score(arguments) => score::run(arguments).map(|()| ExitCode::SUCCESS),
         Command::Kernels(command) => kernels::run(command),
