@@ -1,14 +1,13 @@
 #!/usr/bin/env python3
-"""Time `nmt train --config yoruba-paper` beside the same model in `transformers`, and print a Markdown table."""
+"""Time `nmt train --config yoruba-paper` beside the same model in `transformers`, as a Markdown table."""
 
 import argparse
-import resource
 import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from running import HERE, print_table, summary_of, train
+from running import HERE, Command, print_table, summary_of, train
 
 
 def main() -> None:
@@ -21,12 +20,11 @@ def main() -> None:
     def rows(folder: Path) -> Iterator[list[str | float]]:
         flags = ["--config", "yoruba-paper", "--device", "cpu", "--max-steps", args.steps]
         ours = train(args.nmt, args.corpus, folder, flags)
-        memory = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss // 1024
-        yield ["Atumpan", ours["parameters"], ours["tokens_per_second"], memory, ""]
+        yield ["Atumpan", ours["parameters"], ours["tokens_per_second"], ours["peak_mib"], ""]
         for precision in ("bf16", "f32"):
-            peer = [sys.executable, HERE / "torch_fine_tune.py", args.corpus, folder]
+            peer: Command = [sys.executable, HERE / "torch_fine_tune.py", args.corpus, folder]
             theirs = summary_of([*peer, "--precision", precision, "--steps", args.steps])
-            figures = [theirs[key] for key in ("parameters", "tokens_per_second", "peak_rss_mib")]
+            figures = [theirs[key] for key in ("parameters", "tokens_per_second", "peak_mib")]
             yield [f"transformers {precision}", *figures, f"{ours['tokens_per_second'] / figures[1]:.2f}×"]
 
     with tempfile.TemporaryDirectory() as folder:

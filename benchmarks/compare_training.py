@@ -4,7 +4,7 @@
 import argparse
 from pathlib import Path
 
-from running import HERE, nmt_speed, print_table, torch_speed
+from running import HERE, add_instructions_flag, instruction_flags, plain_run, print_table, torch_run
 
 MODES = {
     "f32": [],
@@ -20,17 +20,22 @@ def main() -> None:
     parser.add_argument("--nmt", type=Path, default=HERE.parent / "target/release/nmt")
     parser.add_argument("--presets", nargs="+", choices=STEPS, default=["tiny", "small", "medium"])
     parser.add_argument("--modes", nargs="+", choices=MODES, default=list(MODES))
+    add_instructions_flag(parser)
     args = parser.parse_args()
+    flags = ["--device", "cpu", *instruction_flags(args)]
 
     def row(preset: str) -> list[str | float]:
-        theirs = [torch_speed(args.corpus, ["--preset", preset, *MODES[mode]]) for mode in args.modes]
-        ours = nmt_speed(
-            args.nmt, args.corpus, ["--preset", preset, "--max-steps", STEPS[preset], "--device", "cpu"]
-        )
-        return [preset, *theirs, ours, f"{ours / max(theirs):.2f}×"]
+        theirs = [torch_run(args.corpus, ["--preset", preset, *MODES[mode]]) for mode in args.modes]
+        ours = plain_run(args.nmt, args.corpus, ["--preset", preset, "--max-steps", STEPS[preset], *flags])
+        best = max(theirs, key=lambda run: run["tokens_per_second"])
+        speeds = [run["tokens_per_second"] for run in [*theirs, ours]]
+        lead = speeds[-1] / best["tokens_per_second"]
+        return [preset, *speeds, f"{lead:.2f}×", f"{best['peak_mib']:,} / {ours['peak_mib']:,}"]
 
     peers = [f"PyTorch {mode}" for mode in args.modes]
-    print_table(["Preset", *peers, "Atumpan", "Against the best"], map(row, args.presets))
+    print_table(
+        ["Preset", *peers, "Atumpan", "Against the best", "Its peak MiB / ours"], map(row, args.presets)
+    )
 
 
 if __name__ == "__main__":

@@ -2,11 +2,11 @@
 
 import json
 import math
-import subprocess
 import time
 from pathlib import Path
 
 import torch
+from running import translate_through_pipes
 from safetensors.torch import load_file, save_file
 from tokenizers import Tokenizer
 from transformers import PegasusConfig, PegasusForConditionalGeneration
@@ -90,19 +90,4 @@ class Task:
         """The same, through the pipes of one running `nmt translate`."""
         flags = ["--device", device, "--beam", str(beam), "--batch-size", str(batch)]
         command = [str(nmt), "translate", "--model", str(self.folder), *flags]
-        with subprocess.Popen(
-            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, encoding="utf-8"
-        ) as child:
-
-            def translate(lines: list[str]) -> list[str]:
-                assert child.stdin and child.stdout
-                print(*lines, sep="\n", file=child.stdin, flush=True)
-                return [child.stdout.readline() for _ in lines]
-
-            translate(self.lines[-batch:])
-            start = time.perf_counter()
-            texts = translate(self.lines[:count])
-            seconds = time.perf_counter() - start
-        if child.returncode != 0:
-            raise RuntimeError("nmt translate failed")
-        return seconds, texts
+        return translate_through_pipes(command, self.lines[-batch:], self.lines[:count], batch == 1)

@@ -14,7 +14,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from running import HERE, Command, nmt_speed, output_of, print_table, summary_of, torch_speed, train
+from running import HERE, Command, output_of, plain_run, print_table, summary_of, torch_run, train
 
 Row = list[str | float]
 TORCH_MODES = {"eager": [], "compiled": ["--compile"], "compiled with graphs": ["--compile", "--graphs"]}
@@ -61,7 +61,7 @@ def sanitise(args: argparse.Namespace) -> None:
 
 
 def cublas_seconds(name: str, size: list[int], device: str, repeats: int) -> float:
-    """As `nmt kernels time` does it: the best of three runs of a graph of bf16 products."""
+    """As `nmt bench` does it: the best of three runs of a graph of bf16 products."""
     import torch
 
     tokens, inputs, outputs = size
@@ -96,8 +96,9 @@ def cublas_seconds(name: str, size: list[int], device: str, repeats: int) -> flo
 def kernels(args: argparse.Namespace) -> None:
     """The ladders, and the models' products beside cuBLAS."""
     shrink, repeats = (64, 1) if args.rehearse else (1, 20)
-    printed = output_of(
-        [args.nmt, "kernels", "time", "--device", "cuda", "--json", "--shrink", shrink, "--repeats", repeats]
+    flags: Command = ["--device", "cuda", "--json", "--shrink", shrink, "--repeats", repeats]
+    printed = output_of([args.nmt, "kernels", "time", *flags]) + output_of(
+        [args.nmt, "bench", "products", *flags]
     )
 
     def rows() -> Iterator[Row]:
@@ -139,12 +140,14 @@ def training(args: argparse.Namespace) -> None:
                 ["--seconds", 0] if args.rehearse else ["--seconds", 8, "--untimed-steps", untimed[unit]]
             )
             peer: Command = [*shared, *timing, "--device", args.peer_device, "--precision", "bf16"]
-            theirs = [torch_speed(args.corpus, [*peer, *flags]) for flags in modes.values()]
-            ours = nmt_speed(
+            theirs = [
+                torch_run(args.corpus, [*peer, *flags])["tokens_per_second"] for flags in modes.values()
+            ]
+            ours = plain_run(
                 args.nmt,
                 args.corpus,
                 [*shared, "--device", "cuda", "--max-steps", 3 if args.rehearse else 4000],
-            )
+            )["tokens_per_second"]
             yield [f"{preset}, {size} {unit}", *theirs, ours, f"{ours / max(theirs):.2f}×"]
 
     print_table(["Training", *(f"PyTorch {mode}" for mode in modes), "Atumpan", "Against the best"], rows())

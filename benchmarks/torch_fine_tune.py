@@ -8,7 +8,6 @@ dropout and clipping of the `yoruba-paper` recipe, fused attention and Adam, and
 import argparse
 import json
 import random
-import resource
 import time
 from pathlib import Path
 
@@ -95,7 +94,6 @@ def main() -> None:
     result = {
         "parameters": sum(p.numel() for p in model.parameters()),
         "tokens_per_second": tokens / (time.perf_counter() - start),
-        "peak_rss_mib": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024,
     }
     print(json.dumps(result))
 

@@ -15,4 +15,5 @@ mod pretrained;
 mod pytorch;
 mod sacrebleu;
 mod search;
+mod speed;
 mod training;

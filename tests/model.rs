@@ -4,7 +4,7 @@ use atumpan_autograd::Var;
 use atumpan_autograd::fused::{AttentionPattern, Scoring, Span};
 use atumpan_nmt::model::{ModelConfig, NormPlace, Preset, multi_head_attention};
 use atumpan_nmt::properties;
-use atumpan_nmt::search::{Extension, StepModel, Stepper};
+use atumpan_nmt::search::{Extension, Room, StepModel, Stepper};
 use atumpan_nmt::text::BOS;
 use atumpan_nmt::train::{Batch, Example, Learner, Recipe};
 use atumpan_tensor::testing::{assert_close, assert_hold, cpus, devices};
@@ -130,7 +130,9 @@ fn cached_steps_predict_what_the_whole_sentence_does() {
         let pairs = examples(&[(6, 7), (3, 7)], 7);
         let expected = logits(&learner, &pairs).log_softmax(-1).to_vec::<f32>().unwrap();
         let sources = [&pairs[0].source[..], &pairs[1].source];
-        let mut stepper = Stepper::new(&learner.model, &sources, &[7, 7], VOCAB_SIZE).unwrap();
+        let mut stepper =
+            Stepper::new(&learner.model, &sources, Room { beam: VOCAB_SIZE, sentences: 2, tokens: 14 })
+                .unwrap();
         for position in 0..7usize {
             let extensions = [0, 1].map(|sentence| Extension {
                 sentence,

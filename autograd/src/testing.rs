@@ -74,8 +74,12 @@ atumpan_tensor::properties! {
         matches_definition(device, &[&[rows, width], &[classes + 1, width]], seed, tolerance, |x| cross_entropy(x, smoothing, seed));
     }
 
-    fn log_softmax_top_k(device, rows in size(7), classes in size(1025), k in size(17), seed in any::<u64>()) {
-        let run = |device: &Device| fused::log_softmax_top_k(&Sample::new([rows, classes], seed).on(device, DType::F32), k.min(classes));
+    fn likeliest(device, rows in size(7), width in size(17), classes in size(1025), k in size(17), seed in any::<u64>()) {
+        // Sixteenths multiply and add exactly, so every device sees the same logits, and the same ties.
+        let run = |device: &Device| {
+            let sixteenths = |shape, seed| (ids(shape, 64, seed, device).cast(DType::F32) - 32.0) / 16.0;
+            fused::likeliest(&sixteenths([rows, width], seed), &sixteenths([classes, width], !seed), k.min(classes))
+        };
         let ((values, ids), expected) = (run(device), run(&Device::reference()));
         assert_close(&values, &expected.0, 1e-5);
         assert_close(&ids, &expected.1, 0.0);

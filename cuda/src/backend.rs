@@ -6,7 +6,9 @@ use atumpan_tensor::replay::Recorder;
 use atumpan_tensor::{Precision, Result, Tensor};
 
 use crate::Gpu;
-use crate::kernels::{adam, attention, dropout, elementwise, index, layer_norm, logits, product, reduce};
+use crate::kernels::{
+    adam, attention, ceiling, dropout, elementwise, index, layer_norm, logits, product, reduce,
+};
 
 impl Backend for Gpu {
     fn name(&self) -> String {
@@ -77,12 +79,23 @@ impl Backend for Gpu {
         product::matmul(self, a, b, accumulate, out);
     }
 
+    fn multiply_in_registers(&self, rounds: usize) -> Option<f64> {
+        Some(ceiling::multiply_in_registers(self, rounds))
+    }
+
     fn fused(&self) -> Option<&dyn FusedKernels> {
         Some(self)
     }
 
     fn recorder(&self) -> Option<&dyn Recorder> {
         Some(self)
+    }
+}
+
+impl Gpu {
+    /// The second half of [`likeliest`](FusedKernels::likeliest), for `logits: [rows, classes]`.
+    pub fn log_softmax_top_k(&self, logits: &Tensor, k: usize) -> (Tensor, Tensor) {
+        logits::log_softmax_top_k(self, logits, k)
     }
 }
 
@@ -128,8 +141,8 @@ impl FusedKernels for Gpu {
         logits::cross_entropy(self, logits, labels, weights, smoothing)
     }
 
-    fn log_softmax_top_k(&self, logits: &Tensor, k: usize) -> (Tensor, Tensor) {
-        logits::log_softmax_top_k(self, logits, k)
+    fn likeliest(&self, states: &Tensor, table: &Tensor, k: usize) -> (Tensor, Tensor) {
+        self.log_softmax_top_k(&self.linear(states, table, None, Activation::Identity, true), k)
     }
 
     fn adam(&self, settings: &Tensor, gradient: &Tensor, state: [&Tensor; 3]) {

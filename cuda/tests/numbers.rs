@@ -89,8 +89,8 @@ fn arithmetic_on_ids_and_f64_is_exact() {
 #[test]
 fn what_has_no_f64_kernel_says_to_use_the_cpu() {
     let x = Tensor::vector(&[1.0, 2.0], &emulated(61, Precision::F32));
-    let ops: [(&str, fn(&Tensor) -> Tensor); 3] =
-        [("exp", Tensor::exp), ("pow", |x| x.pow(x)), ("top_k", |x| x.argmax(0))];
+    type Op = fn(&Tensor) -> Tensor;
+    let ops: [(&str, Op); 3] = [("exp", Tensor::exp), ("pow", |x| x.pow(x)), ("top_k", |x| x.argmax(0))];
     for (name, op) in ops {
         let Err(Error::Device(message)) = op(&x).to_vec::<f64>() else { panic!("{name} did not fail") };
         assert!(message.contains(name) && message.contains("use the CPU"), "{message}");

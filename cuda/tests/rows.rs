@@ -158,7 +158,9 @@ fn logits_of_a_large_vocabulary() {
         let logits = Sample::new([3, classes], 1).writable_on(device, DType::F32);
         (0..8).for_each(|n| logits.at(0, 1).at(0, 5 + 1024 * n).fill(100.0));
         logits.at(0, 2).fill(f64::NEG_INFINITY);
-        let (values, ids) = fused::log_softmax_top_k(&logits, 12);
+        let ids = logits.top_k(12).1;
+        let defined = (logits.log_softmax(-1).gather(-1, &ids), ids);
+        let (values, ids) = Gpu::of(device).map_or(defined, |gpu| gpu.log_softmax_top_k(&logits, 12));
         vec![values, ids, logits.top_k(3).1]
     });
 }

@@ -57,6 +57,10 @@ pub struct DeviceChoice {
     pub place: Place,
     /// `None` is bf16 if the hardware has instructions for it, and f32 otherwise.
     pub precision: Option<Precision>,
+    /// Whether weights that do not learn, and their inputs, are rounded to 8 bits. Only the CPU can do that.
+    pub int8: bool,
+    /// The CPU's vector instructions. Without it, the widest that it has.
+    pub instructions: Option<Isa>,
     /// The most of a GPU's memory to take. Without it, memory is taken as it is needed.
     pub gpu_memory_fraction: Option<f64>,
     /// Gives each tensor on a GPU an allocation of its own, so that `compute-sanitizer` sees where it ends.
@@ -80,6 +84,10 @@ impl DeviceChoice {
             pooled: !self.unpooled,
         };
         Ok(match &self.place {
+            Place::Auto | Place::Cpu if self.int8 || self.instructions.is_some() => self.cpu(),
+            _ if self.int8 => {
+                return Err(Error::Invalid("int8 runs only on the CPU; use --device cpu".into()));
+            }
             Place::Auto if cfg!(feature = "cuda") => {
                 Gpu::open(0, &options).map(Device::new).unwrap_or_else(|cause| {
                     note(format!("computing on the CPU, since the GPU cannot be used: {cause}"));
@@ -99,8 +107,9 @@ impl DeviceChoice {
     }
 
     fn cpu(&self) -> Device {
-        let isa = Isa::best();
+        let isa = self.instructions.unwrap_or_else(Isa::best);
         let fastest = if isa.has_bf16() { Precision::Bf16 } else { Precision::F32 };
-        Device::new(Cpu::new(isa, self.precision.unwrap_or(fastest)))
+        let cpu = Cpu::new(isa, self.precision.unwrap_or(fastest));
+        Device::new(if self.int8 { cpu.with_int8() } else { cpu })
     }
 }

@@ -11,14 +11,13 @@ use crate::device::DeviceChoice;
 use crate::error::require;
 use crate::folder::{Lengths, Weights};
 use crate::model::Transformer;
-use crate::search::{Hypothesis, Stepper, beam_search};
-use crate::text::{MAX_LINE_BYTES, Vocabularies, one_line, split_to_fit};
+use crate::search::{Hypothesis, Room, Stepper, beam_search};
+use crate::text::{MAX_LINE_BYTES, Vocabularies, one_line, plain_spaces, split_to_fit};
 use crate::{Error, Result, pretrained};
 
 const MAX_BEAM: usize = 1024;
-/// A batch is closed early when its search could make this many tokens, or keep this many numbers in its
-/// caches. That bounds its memory.
-const BATCH_TOKENS: usize = 1 << 15;
+/// A thread's caches hold at most this many tokens, and this many numbers. That bounds its memory.
+const CACHED_TOKENS: usize = 1 << 15;
 const CACHED_NUMBERS: usize = 1 << 27;
 
 /// How to search.
@@ -115,7 +114,7 @@ impl Translator {
         let fits = |piece: &str| {
             self.vocabularies.source.encode(piece).len() <= self.lengths.longest_source.min(room)
         };
-        let lines = Vec::from_iter(lines.iter().map(AsRef::as_ref));
+        let lines = Vec::from_iter(lines.iter().map(|line| plain_spaces(line.as_ref())));
         let pieces: Vec<_> = lines.par_iter().map(|line| split_to_fit(line, fits)).collect();
         let sources: Vec<_> =
             pieces.concat().par_iter().map(|piece| self.vocabularies.encode_source(piece)).collect();
@@ -128,33 +127,32 @@ impl Translator {
             .collect())
     }
 
-    /// Searches in batches of like length, side by side, and returns the results in the order of `sources`.
+    /// Deals the sources out into groups, longest first, and searches the groups side by side.
+    /// The results are in the order of `sources`.
     fn search(&self, sources: &[Vec<u32>], decoding: &Decoding) -> Result<Vec<Vec<Hypothesis>>> {
-        let device = self.model.device();
-        let limit = |index: usize| self.lengths.output_limit(sources[index].len());
+        let (device, decoder) = (self.model.device(), &self.model.architecture().decoder);
+        let cached =
+            CACHED_TOKENS.min(CACHED_NUMBERS / (2 * decoder.layers * decoder.heads * decoder.head_width));
         let mut order = Vec::from_iter(0..sources.len());
         order.sort_by_key(|&index| std::cmp::Reverse(sources[index].len()));
-        let (mut rest, mut batches) = (&order[..], Vec::new());
-        let most = decoding.batch_size.min(sources.len().div_ceil(device.parallelism()));
-        let decoder = &self.model.architecture().decoder;
-        let tokens =
-            BATCH_TOKENS.min(CACHED_NUMBERS / (2 * decoder.layers * decoder.heads * decoder.head_width));
-        while let Some(&longest) = rest.first() {
-            let size = (tokens / (decoding.beam * limit(longest))).clamp(1, most.min(rest.len()));
-            batches.extend(rest.split_off(..size));
-        }
+        let count = sources.iter().map(Vec::len).sum::<usize>().div_ceil(cached / 4 + 1);
+        let count = count.next_multiple_of(device.parallelism()).min(sources.len());
+        let groups = Vec::from_iter(
+            (0..count).map(|first| Vec::from_iter(order[first..].iter().copied().step_by(count))),
+        );
 
-        let results = device.side_by_side(batches, |batch: &[usize]| {
-            let (sources, limits): (Vec<_>, Vec<_>) =
-                batch.iter().map(|&index| (&sources[index][..], limit(index))).unzip();
-            let mut stepper = Stepper::new(&self.model, &sources, &limits, decoding.beam)?;
+        let results = device.side_by_side(groups.iter().collect(), |group: &Vec<usize>| {
+            let sources = Vec::from_iter(group.iter().map(|&index| &sources[index][..]));
+            let limits = Vec::from_iter(sources.iter().map(|source| self.lengths.output_limit(source.len())));
+            let sentences = decoding.batch_size.min(sources.len());
+            let tokens = limits[..sentences].iter().sum::<usize>().min(cached / decoding.beam).max(limits[0]);
+            let mut stepper =
+                Stepper::new(&self.model, &sources, Room { beam: decoding.beam, sentences, tokens })?;
             beam_search(&mut stepper, &limits, decoding.beam, decoding.length_penalty)
         });
         let mut found = vec![Vec::new(); sources.len()];
-        for (&index, hypotheses) in
-            order.iter().zip(results.into_iter().collect::<Result<Vec<_>>>()?.concat())
-        {
-            found[index] = hypotheses;
+        for (group, result) in groups.iter().zip(results) {
+            group.iter().zip(result?).for_each(|(&index, hypotheses)| found[index] = hypotheses);
         }
         if found.iter().any(Vec::is_empty) {
             return Err(Error::NotFinite("the model gives no translation a finite score".into()));

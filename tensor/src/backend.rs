@@ -97,6 +97,12 @@ pub trait Backend: Any + Send + Sync {
         None
     }
 
+    /// Queues some `rounds` of its products' own instructions with no memory traffic, and returns how many multiplications and
+    /// additions they are. Timing this gives the ceiling that products are measured against.
+    fn multiply_in_registers(&self, _rounds: usize) -> Option<f64> {
+        None
+    }
+
     /// How many host threads can usefully send it work at once.
     fn parallelism(&self) -> usize {
         1

@@ -23,6 +23,7 @@ pub mod fused;
 mod host;
 mod layout;
 mod ops;
+pub mod profile;
 mod random;
 mod reference;
 pub mod replay;

@@ -86,9 +86,9 @@ fn two_hundred_differing_batches_need_at_most_8_captures() {
     let place = workplace();
     // 200 pairs of 2 to 450 tokens, each a batch. Every recording but the validation's is the training's.
     let pairs =
-        (1..=200).map(|number: usize| format!("{}\t{number}\n", "x".repeat(1 + number.pow(4) / 3_600_000)));
+        (1..=200).map(|number: usize| format!("{}\tn{number}\n", "x".repeat(1 + number.pow(4) / 3_600_000)));
     place.write("pairs.tsv", pairs.collect::<String>());
-    place.write("valid.tsv", "x\t1\n");
+    place.write("valid.tsv", "x\tn\n");
     place.write(
         "toy.toml",
         TOY_RECIPE.replace("280", "258, max_length = 512").replace("sentences = 4", "sentences = 1"),
@@ -116,7 +116,7 @@ fn auto_passes_over_an_unusable_gpu_and_cuda_says_what_to_do() {
         assert!(output.status.code() == Some(1) && logged.contains(cause), "{logged}");
     }
     for (fault, flags, cause) in [
-        (("MEMORY_MIB", "16"), "--preset small", "out of memory"),
+        (("MEMORY_MIB", "16"), "--preset small", "out of GPU memory"),
         (("CARD", "sm_86"), "--preset small --gpu-memory-fraction 0.001", "--gpu-memory-fraction"),
         (("REJECT", "adam"), "", "rejects kernel adam"),
     ] {

@@ -53,13 +53,16 @@ pub fn projected_cross_entropy(
     Var::record_many(OP, loss, &inputs, move |g| gradients.iter().map(|d_x| (d_x * g).into()).collect())
 }
 
-/// The `k` largest log-probabilities in each row of `logits: [rows, classes]`, largest first, and their ids.
+/// The `k` largest log-probabilities in each row of `softmax(states·tableᵀ)`, largest first, and their ids.
 #[track_caller]
-pub fn log_softmax_top_k(logits: &Tensor, k: usize) -> (Tensor, Tensor) {
-    matrix("log_softmax_top_k", logits);
-    if let Some(kernels) = kernels(logits) {
-        return kernels.log_softmax_top_k(logits, k);
+pub fn likeliest(states: &Tensor, table: &Tensor, k: usize) -> (Tensor, Tensor) {
+    const OP: &str = "likeliest";
+    let ([_, width], [classes, _]) = (matrix(OP, states), matrix(OP, table));
+    check(OP, states, table, &[classes.max(k), width], states.dtype());
+    if let Some(kernels) = kernels(states) {
+        return kernels.likeliest(states, table, k);
     }
+    let logits = states.matmul(&table.t());
     let (_, ids) = logits.top_k(k);
     (logits.log_softmax(-1).gather(-1, &ids), ids)
 }

@@ -16,7 +16,7 @@ use atumpan_tensor::{DType, Tensor};
 pub use dropout::{dropout, residual_dropout};
 pub use layer_norm::{layer_norm, rms_norm};
 pub use linear::linear;
-pub use loss::{log_softmax_top_k, projected_cross_entropy};
+pub use loss::{likeliest, projected_cross_entropy};
 
 /// The fused kernels that can work on `x`, if there are any.
 pub(crate) fn kernels(x: &Tensor) -> Option<&dyn FusedKernels> {

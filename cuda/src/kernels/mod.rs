@@ -2,6 +2,7 @@
 
 pub(crate) mod adam;
 pub(crate) mod attention;
+pub(crate) mod ceiling;
 pub(crate) mod dropout;
 pub(crate) mod elementwise;
 pub(crate) mod index;
@@ -53,6 +54,7 @@ pub fn all() -> Variants {
         dropout::variants,
         logits::variants,
         adam::variants,
+        ceiling::variants,
         crate::ladder::variants,
     ];
     families.into_iter().flat_map(|variants| variants()).collect()

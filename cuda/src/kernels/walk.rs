@@ -99,7 +99,7 @@ impl Walk {
     pub fn is_aligned(&self, operand: usize, x: &Tensor) -> bool {
         let mut outer_strides = self.axes.iter().rev().skip(1).map(|axis| axis.strides[operand]);
         self.last().strides[operand] == 1
-            && x.layout().offset() % 4 == 0
+            && x.layout().offset().is_multiple_of(4)
             && outer_strides.all(|stride| stride % 4 == 0)
     }
 

@@ -42,6 +42,7 @@ operators!(bool: BitAnd::bitand => "and.pred", BitOr::bitor => "or.pred", BitXor
 // The driver's compiler makes a long division even of `x / 32`, so powers of two become shifts and masks here.
 impl<Other: Into<Value<u32>>> Div<Other> for Value<u32> {
     type Output = Self;
+    #[expect(clippy::suspicious_arithmetic_impl, reason = "a shift divides")]
     fn div(self, other: Other) -> Self {
         match other.into() {
             Value::Constant(divisor) if divisor.is_power_of_two() => self >> divisor.ilog2(),

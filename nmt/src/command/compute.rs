@@ -2,6 +2,7 @@
 
 use atumpan_nmt::device::{DeviceChoice, Place};
 use atumpan_nmt::{Error, Result};
+use atumpan_tensor::cpu::Isa;
 use atumpan_tensor::{Device, Precision};
 
 use crate::output::log;
@@ -13,6 +14,8 @@ enum PrecisionChoice {
     F32,
     /// Products round their operands to bf16; sums and weights stay f32
     Bf16,
+    /// For translating on the CPU: products round their operands to 8 bits
+    Int8,
 }
 
 #[derive(clap::Args)]
@@ -39,6 +42,9 @@ pub struct Compute {
     /// The arithmetic of matrix products
     #[arg(long, default_value = "auto")]
     precision: PrecisionChoice,
+    /// The CPU's vector instructions, such as avx2 [default: the widest that it has]
+    #[arg(long, value_name = "NAME", value_parser = instructions)]
+    instructions: Option<Isa>,
     /// Take at most this share of the GPU's memory [default: as much as is needed]
     #[arg(long, value_name = "SHARE")]
     gpu_memory_fraction: Option<f64>,
@@ -53,13 +59,15 @@ impl Compute {
     /// What the flags ask for.
     pub fn choice(&self) -> DeviceChoice {
         let precision = match self.precision {
-            PrecisionChoice::Auto => None,
+            PrecisionChoice::Auto | PrecisionChoice::Int8 => None,
             PrecisionChoice::F32 => Some(Precision::F32),
             PrecisionChoice::Bf16 => Some(Precision::Bf16),
         };
         DeviceChoice {
             place: self.device.clone(),
             precision,
+            int8: self.precision == PrecisionChoice::Int8,
+            instructions: self.instructions,
             gpu_memory_fraction: self.gpu_memory_fraction,
             unpooled: false,
         }
@@ -68,6 +76,14 @@ impl Compute {
     /// Starts the threads, and returns the device.
     pub fn start(&self) -> Result<Device> {
         self.finish(self.choice().open_noting(log)?)
+    }
+
+    /// The same, for training.
+    pub fn start_to_train(&self) -> Result<Device> {
+        if self.precision == PrecisionChoice::Int8 {
+            return Err(Error::Invalid("int8 is only for translating; train in auto, bf16 or f32".into()));
+        }
+        self.start()
     }
 
     /// The same, for `choice`. Where `auto` finds no GPU, it is the emulator.
@@ -86,4 +102,12 @@ impl Compute {
         self.threads.start()?;
         Ok(if self.unfused { device.unfused() } else { device })
     }
+}
+
+fn instructions(name: &str) -> std::result::Result<Isa, String> {
+    let names = Vec::from_iter(Isa::available().iter().map(Isa::to_string));
+    let place = names.iter().position(|known| known == name);
+    place
+        .map(|place| Isa::available()[place])
+        .ok_or_else(|| format!("this processor has {}", names.join(", ")))
 }

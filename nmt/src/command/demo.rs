@@ -33,7 +33,7 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments) -> Result<ExitCode> {
-    let device = arguments.compute.start()?;
+    let device = arguments.compute.start_to_train()?;
     let scratch = tempfile::tempdir().map_err(|cause| Error::file(std::env::temp_dir(), cause))?;
     let out = arguments.out.as_deref().unwrap_or(scratch.path());
     if !arguments.overwrite && !Folder::new(out).present_files().is_empty() {
@@ -44,13 +44,16 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     let (valid, test) = unseen.split_at(VALID_PAIRS);
     log(demo::NOTICE);
 
-    let summary = run_job(Job {
-        valid: Some(valid.into()),
-        existing: if arguments.overwrite { Existing::Overwrite } else { Existing::Refuse },
-        recipe: Recipe::load("demo")?,
-        device: Some(device.clone()),
-        ..Job::new(train.into(), out)
-    })?;
+    let summary = run_job(
+        &mut |_| {},
+        Job {
+            valid: Some(valid.into()),
+            existing: if arguments.overwrite { Existing::Overwrite } else { Existing::Refuse },
+            recipe: Recipe::load("demo")?,
+            device: Some(device.clone()),
+            ..Job::new(train.into(), out)
+        },
+    )?;
     for (name, pairs) in [("train", train), ("valid", valid), ("test", test)] {
         let rows = pairs.iter().map(|Pair { source, target }| format!("{source}\t{target}\n"));
         replace(&out.join(format!("demo-{name}.tsv")), rows.collect::<String>().as_bytes())?;

@@ -1,11 +1,13 @@
 //! The `nmt` command. Results go to standard output; logs and progress go to standard error.
 
+mod bench;
 mod compute;
 mod data;
 mod demo;
 mod fine_tuning;
 mod kernels;
 mod output;
+mod profile;
 mod progress;
 mod reading;
 mod score;
@@ -31,6 +33,8 @@ enum Command {
     Translate(translate::Arguments),
     /// Compare translations with references
     Score(score::Arguments),
+    /// Time kernels and whole steps, against the device's ceilings
+    Bench(bench::Arguments),
     /// List, print, check and time the GPU's kernels
     #[command(subcommand)]
     Kernels(kernels::Command),
@@ -43,6 +47,7 @@ fn main() -> ExitCode {
         Command::Train(arguments) => train::run(*arguments),
         Command::Translate(arguments) => translate::run(arguments).map(|()| ExitCode::SUCCESS),
         Command::Score(arguments) => score::run(arguments).map(|()| ExitCode::SUCCESS),
+        Command::Bench(arguments) => bench::run(arguments).map(|()| ExitCode::SUCCESS),
         Command::Kernels(command) => kernels::run(command),
     };
     result.unwrap_or_else(|error| {

@@ -14,7 +14,8 @@ use crate::output::{INTERRUPTED, log};
 const LOG_EVERY: Duration = Duration::from_secs(30);
 const BAR_LENGTH: u64 = 1000;
 
-pub fn run_job(job: Job) -> Result<Summary> {
+/// `also` hears of each event too.
+pub fn run_job(also: &mut dyn FnMut(&Event), job: Job) -> Result<Summary> {
     save_on_signal(&job)?;
     let (budget, started, out) = (job.recipe.run.clone(), job.started, job.out.clone());
     let has_budget = budget.max_steps.is_some() || budget.max_minutes.is_some();
@@ -26,7 +27,7 @@ pub fn run_job(job: Job) -> Result<Summary> {
     let bar = ProgressBar::new(BAR_LENGTH)
         .with_style(ProgressStyle::with_template(template).expect("the template is valid"));
     let mut logged = Instant::now();
-    let summary = job.run(&mut |event| match event {
+    let mut show = |event| match event {
         Event::Note(note) => bar.suspend(|| log(note)),
         Event::Validated { result, is_best } => {
             bar.suspend(|| {
@@ -48,6 +49,10 @@ pub fn run_job(job: Job) -> Result<Summary> {
             bar.set_message(line);
             bar.set_position((of_steps.max(of_time) * BAR_LENGTH as f64) as u64);
         }
+    };
+    let summary = job.run(&mut |event| {
+        also(&event);
+        show(event);
     });
     bar.finish_and_clear();
     summary.inspect(|summary| log(farewell(summary, &out.display().to_string())))

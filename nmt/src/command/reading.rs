@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use atumpan_nmt::text::{Corpus, Format, Layout, Pair, Quotes, plain_spaces};
+use atumpan_nmt::text::{Corpus, Format, Layout, Pair, Quotes};
 use atumpan_nmt::{Error, Result};
 use clap::builder::BoolishValueParser;
 
@@ -42,13 +42,6 @@ impl Reading {
             corpus.pairs.iter_mut().for_each(Pair::reverse);
         }
         Ok(corpus)
-    }
-
-    /// The same, as a model should see it.
-    pub fn pairs(&self, paths: &[PathBuf]) -> Result<Vec<Pair>> {
-        let plain =
-            |pair: Pair| Pair { source: plain_spaces(&pair.source), target: plain_spaces(&pair.target) };
-        Ok(self.corpus(paths)?.pairs.into_iter().map(plain).collect())
     }
 }
 

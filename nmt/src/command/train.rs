@@ -12,6 +12,7 @@ use clap::ArgAction;
 use crate::compute::Compute;
 use crate::fine_tuning::FineTuning;
 use crate::output::print;
+use crate::profile::StepProfile;
 use crate::progress::{exit_code, run_job};
 use crate::reading::Reading;
 
@@ -56,6 +57,9 @@ pub struct Arguments {
     /// Decides everything random
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
+    /// End by logging where a step's time went, op by op
+    #[arg(long)]
+    profile: bool,
     /// End with a summary as one JSON object
     #[arg(long)]
     json: bool,
@@ -69,23 +73,23 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments) -> Result<ExitCode> {
     let started = Instant::now();
-    let (device, recipe) = (arguments.compute.start()?, arguments.recipe()?);
-    let train = arguments.reading.pairs(&arguments.train)?;
-    let valid =
-        (!arguments.valid.is_empty()).then(|| arguments.reading.pairs(&arguments.valid)).transpose()?;
+    let (device, recipe) = (arguments.compute.start_to_train()?, arguments.recipe()?);
+    let (device, mut profile) = StepProfile::wrapping(device, arguments.profile);
+    let train = arguments.reading.corpus(&arguments.train)?.pairs;
+    let valid = (!arguments.valid.is_empty())
+        .then(|| arguments.reading.corpus(&arguments.valid))
+        .transpose()?
+        .map(|corpus| corpus.pairs);
     let existing = match (arguments.resume, arguments.overwrite) {
         (true, _) => Existing::Resume,
         (_, true) => Existing::Overwrite,
         _ => Existing::Refuse,
     };
-    let summary = run_job(Job {
-        valid,
-        existing,
-        recipe,
-        device: Some(device),
-        started,
-        ..Job::new(train, &arguments.out)
-    })?;
+    let summary = run_job(
+        &mut |event| profile.hear(event),
+        Job { valid, existing, recipe, device: Some(device), started, ..Job::new(train, &arguments.out) },
+    )?;
+    profile.log();
     if arguments.json {
         print(serde_json::to_string(&summary).expect("a summary is plain data"))?;
     }

@@ -6,7 +6,7 @@ use std::sync::mpsc::{Receiver, sync_channel};
 use std::time::Duration;
 
 use atumpan_nmt::folder::{Folder, Weights};
-use atumpan_nmt::text::{Lines, STANDARD_STREAM, listed, plain_spaces};
+use atumpan_nmt::text::{Lines, STANDARD_STREAM, listed};
 use atumpan_nmt::{Decoding, Error, Result, Translation, Translator};
 use indicatif::{ProgressBar, ProgressStyle};
 
@@ -115,7 +115,7 @@ fn ready_lines(lines: &Receiver<Result<String>>) -> Option<(Vec<String>, Option<
         match line {
             Ok(line) => {
                 bytes += line.len();
-                ready.push(plain_spaces(&line));
+                ready.push(line);
             }
             Err(fault) => return Some((ready, Some(fault))),
         }

@@ -37,12 +37,15 @@ pub struct Embedding {
 enum Added {
     /// Computed at their first use.
     Sinusoids(Arc<OnceLock<Tensor>>),
-    Learned {
-        positions: Var,
-        segments: Var,
-        norm: Norm,
-    },
+    Learned(Box<Learned>),
     Nothing,
+}
+
+#[derive(Clone)]
+struct Learned {
+    positions: Var,
+    segments: Var,
+    norm: Norm,
 }
 
 impl Embedding {
@@ -50,11 +53,11 @@ impl Embedding {
         let learned = |name, rows| scope.parameter(name, [rows, config.width], Init::Normal(0.02));
         let added = match config.positions {
             Positions::Sinusoidal => Added::Sinusoids(Arc::default()),
-            Positions::Learned { count, segments } => Added::Learned {
+            Positions::Learned { count, segments } => Added::Learned(Box::new(Learned {
                 positions: learned("embedding.positions", count),
                 segments: learned("embedding.segments", segments),
                 norm: Norm::new(&scope.child("embedding.norm"), config),
-            },
+            })),
             Positions::Relative { .. } => Added::Nothing,
         };
         Self { table, added }
@@ -68,7 +71,8 @@ impl Embedding {
                 let waves = waves.get_or_init(|| sinusoids(MAX_POSITIONS, width, x.device()));
                 x * (width as f64).sqrt() + Var::constant(waves.index_select(0, &tokens.positions))
             }
-            Added::Learned { positions, segments, norm } => {
+            Added::Learned(learned) => {
+                let Learned { positions, segments, norm } = &**learned;
                 norm.forward(&(x + segments.at(0, 0) + positions.index_select(0, &tokens.positions)))
             }
             Added::Nothing => x,

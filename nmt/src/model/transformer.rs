@@ -1,6 +1,6 @@
 //! The encoder and decoder stacks (figure 1).
 
-use atumpan_autograd::fused::{Activation, AttentionPattern, linear, projected_cross_entropy};
+use atumpan_autograd::fused::{Activation, AttentionPattern, likeliest, linear, projected_cross_entropy};
 use atumpan_autograd::{Init, Parameters, Scope, Var};
 use atumpan_tensor::{Device, Tensor};
 
@@ -87,6 +87,11 @@ impl Transformer {
     /// `[tokens, vocabulary]`: a score for each possible next token.
     pub fn logits(&self, states: &Var) -> Var {
         linear(states, &self.output_table, None, Activation::Identity)
+    }
+
+    /// `[tokens, count]`: the log-probabilities of the likeliest next tokens, and their ids.
+    pub fn likeliest(&self, states: &Var, count: usize) -> (Tensor, Tensor) {
+        likeliest(states.value(), self.output_table.value(), count)
     }
 
     /// The cross-entropy of the [`logits`](Self::logits) against `labels`, summed with `weights`.

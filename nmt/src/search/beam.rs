@@ -31,11 +31,27 @@ pub fn beam_search(
     length_penalty: f64,
 ) -> Result<Vec<Vec<Hypothesis>>> {
     let mut finished = vec![Vec::new(); limits.len()];
-    let mut alive = vec![Hypothesis::default(); limits.len()];
-    let mut extensions: Vec<_> =
-        (0..limits.len()).map(|sentence| Extension { sentence, parent: None, token: BOS }).collect();
+    let (mut alive, mut extensions, mut waiting) = (Vec::new(), Vec::<Extension>::new(), 0..limits.len());
+    loop {
+        // Waiting sentences take the places of finished ones.
+        let busy =
+            || extensions.chunk_by(|a, b| a.sentence == b.sentence).map(|beam| limits[beam[0].sentence]);
+        let (mut sentences, mut tokens) = (busy().count(), busy().sum::<usize>());
+        while !waiting.is_empty()
+            && (sentences == 0 || model.has_room(sentences + 1, tokens + limits[waiting.start]))
+        {
+            (sentences, tokens) = (sentences + 1, tokens + limits[waiting.start]);
+            extensions.extend(waiting.next().map(|sentence| Extension {
+                sentence,
+                parent: None,
+                token: BOS,
+            }));
+            alive.push(Hypothesis::default());
+        }
+        if alive.is_empty() {
+            break;
+        }
 
-    while !alive.is_empty() {
         // Every way to continue, as (sentence, log-probability, parent, token), each sentence's best first.
         let mut candidates = Vec::new();
         for (parent, choices) in model.step(&extensions, beam)?.into_iter().enumerate() {

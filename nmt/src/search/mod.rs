@@ -4,7 +4,7 @@ mod beam;
 mod stepper;
 
 pub use beam::{Hypothesis, beam_search};
-pub use stepper::Stepper;
+pub use stepper::{Room, Stepper};
 
 use crate::Result;
 
@@ -13,7 +13,7 @@ use crate::Result;
 pub struct Extension {
     /// Which source sentence it translates.
     pub sentence: usize,
-    /// Its place among the last step's extensions, or `None` at the first step.
+    /// Its place among the last step's extensions, or `None` at its sentence's first step.
     pub parent: Option<usize>,
     /// The newest token, which is [`BOS`](crate::text::BOS) at the first step.
     pub token: u32,
@@ -33,4 +33,9 @@ pub trait StepModel {
     /// For each extension, the `count` likeliest next tokens, or all if there are fewer.
     /// The extensions come in the order of their sentences.
     fn step(&mut self, extensions: &[Extension], count: usize) -> Result<Vec<Vec<Choice>>>;
+
+    /// Whether it can work on this many sentences at once, whose limits add up to `tokens`. One always fits.
+    fn has_room(&self, _sentences: usize, _tokens: usize) -> bool {
+        true
+    }
 }

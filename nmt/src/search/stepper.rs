@@ -1,9 +1,10 @@
 //! The Transformer as a [`StepModel`].
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
-use atumpan_autograd::fused::{AttentionPattern, Span, log_softmax_top_k};
-use atumpan_autograd::no_grad;
+use atumpan_autograd::fused::{AttentionPattern, Span};
+use atumpan_autograd::{Var, no_grad};
 use atumpan_tensor::replay::Replays;
 use atumpan_tensor::{DType, MAX_ELEMENTS, Tensor};
 
@@ -12,6 +13,27 @@ use crate::model::{Cache, DecoderPatterns, Dropout, KeysValues, Sentences, Token
 use crate::text::{BOS, EOS};
 use crate::{Error, Result};
 
+/// With fewer sentences at once, the encoder would spend its time reading its weights.
+const LEAST_ENCODED: usize = 16;
+
+/// How much a search works on at once.
+#[derive(Clone, Copy, Debug)]
+pub struct Room {
+    /// The hypotheses of each sentence.
+    pub beam: usize,
+    /// The sentences.
+    pub sentences: usize,
+    /// The sum of their limits. It must hold the longest.
+    pub tokens: usize,
+}
+
+impl Room {
+    /// The most hypotheses in a step, and the most tokens in their pasts. A replayed step is filled up to them.
+    fn capacity(self) -> (usize, usize) {
+        (self.beam * self.sentences, self.beam * self.tokens)
+    }
+}
+
 /// A Transformer that has read its source sentences, and remembers what it has written.
 pub struct Stepper<'a> {
     model: &'a Transformer,
@@ -19,24 +41,26 @@ pub struct Stepper<'a> {
     memory: Vec<KeysValues>,
     source_rows: Vec<Range<usize>>,
     caches: Vec<Cache>,
-    cached_rows: u32,
+    room: Room,
+    rows: CacheRows,
     /// For each hypothesis of the last step, the rows of the caches that hold its tokens.
     pasts: Vec<Vec<u32>>,
-    /// The most hypotheses in a step, and the most tokens in all steps. A replayed step is filled up to them.
-    capacity: (usize, usize),
     /// `[hypotheses, choices]`: the log-probabilities of the likeliest tokens, and their ids.
     best: [Tensor; 2],
     steps: Replays,
 }
 
 impl<'a> Stepper<'a> {
-    /// Encodes `sources`, and makes room for `beam` hypotheses of each, with as many tokens as `limits` says.
-    pub fn new(model: &'a Transformer, sources: &[&[u32]], limits: &[usize], beam: usize) -> Result<Self> {
-        let (device, source) = (model.device(), Sentences::new(sources, model.device()));
-        let encode = || model.encode(&source.tokens, &source.attending_to(&source), &mut Dropout::off());
-        let memory = no_grad(|| model.memory(&encode()));
-        let (width, capacity) =
-            (memory[0].keys.size(1), (beam * sources.len(), beam * limits.iter().sum::<usize>()));
+    /// Encodes `sources`, and sets `room` aside for their translations.
+    pub fn new(model: &'a Transformer, sources: &[&[u32]], room: Room) -> Result<Self> {
+        let device = model.device();
+        let encode = |sources| {
+            let batch = Sentences::new(sources, device);
+            model.encode(&batch.tokens, &batch.attending_to(&batch), &mut Dropout::off())
+        };
+        let batches = sources.chunks(room.sentences.max(LEAST_ENCODED));
+        let memory = no_grad(|| model.memory(&Var::concat(&Vec::from_iter(batches.map(encode)), 0)));
+        let (width, capacity) = (memory[0].keys.size(1), room.capacity());
         if 2 * memory.len() * width * capacity.1 > MAX_ELEMENTS {
             return Err(Error::Invalid(
                 "the search would need more than 8 GiB of memory; use a narrower beam".into(),
@@ -45,17 +69,17 @@ impl<'a> Stepper<'a> {
         // The last row takes what the unused hypotheses of a replayed step write.
         let caches = memory.iter().map(|_| Cache::new(capacity.1 + 1, width, device)).collect();
         // Two choices to spare: a translation never starts over, and is never empty.
-        let choices = model.architecture().decoder.vocab_size.min(beam + 2);
+        let choices = model.architecture().decoder.vocab_size.min(room.beam + 2);
         let best = [DType::F32, DType::U32].map(|dtype| Tensor::empty([capacity.0, choices], dtype, device));
-        let (cached_rows, pasts, steps) = Default::default();
+        let (rows, pasts, steps) = Default::default();
         Ok(Self {
             model,
             memory,
-            source_rows: source.rows,
+            source_rows: end_to_end(sources.iter().map(|source| source.len())).collect(),
             caches,
-            cached_rows,
+            room,
+            rows,
             pasts,
-            capacity,
             best,
             steps,
         })
@@ -65,14 +89,14 @@ impl<'a> Stepper<'a> {
     fn advance(&mut self, extensions: &[Extension]) -> (Tokens, DecoderPatterns) {
         let inherited =
             |extension: &Extension| extension.parent.map_or(&[][..], |parent| &self.pasts[parent]);
-        let new_rows = self.cached_rows..self.cached_rows + extensions.len() as u32;
-        let rows = extensions.iter().zip(new_rows.clone());
-        self.pasts = rows.map(|(extension, row)| [inherited(extension), &[row]].concat()).collect();
-        self.cached_rows = new_rows.end;
+        let new_rows = self.rows.take(extensions);
+        let rows = extensions.iter().zip(&new_rows);
+        self.pasts = rows.map(|(extension, &row)| [inherited(extension), &[row]].concat()).collect();
 
-        let (device, mut key_rows) = (self.model.device(), self.pasts.concat());
-        let (queries, keys) = device.recorder().map_or((extensions.len(), key_rows.len()), |_| self.capacity);
-        let next_rows = filled(new_rows.collect(), queries, self.capacity.1 as u32, device);
+        let (device, capacity, mut key_rows) =
+            (self.model.device(), self.room.capacity(), self.pasts.concat());
+        let (queries, keys) = device.recorder().map_or((extensions.len(), key_rows.len()), |_| capacity);
+        let next_rows = filled(new_rows, queries, capacity.1 as u32, device);
         self.caches.iter_mut().for_each(|cache| cache.next_rows = next_rows.clone());
         let ids = extensions.iter().map(|extension| extension.token).collect();
         let positions = self.pasts.iter().map(|past| past.len() as u32 - 1).collect();
@@ -99,7 +123,7 @@ impl<'a> Stepper<'a> {
         let inputs = [&tokens.ids, &tokens.positions, &self.caches[0].next_rows].into_iter().chain(tables);
         self.steps.run(device, inputs.chain(patterns.target.key_rows()).cloned().collect(), || {
             let states = || model.decode(tokens, &self.memory, patterns, &self.caches, &mut Dropout::off());
-            let found = log_softmax_top_k(no_grad(|| model.logits(&states())).value(), self.best[0].size(1));
+            let found = model.likeliest(&no_grad(states), self.best[0].size(1));
             for (best, found) in self.best.iter().zip([found.0, found.1]) {
                 best.slice(0, 0..found.size(0)).assign(&found);
             }
@@ -110,6 +134,9 @@ impl<'a> Stepper<'a> {
 impl StepModel for Stepper<'_> {
     fn step(&mut self, extensions: &[Extension], count: usize) -> Result<Vec<Vec<Choice>>> {
         let (tokens, patterns) = self.advance(extensions);
+        if extensions.is_empty() {
+            return Ok(Vec::new());
+        }
         self.predict(&tokens, &patterns);
         let [best, ids] = self.best.each_ref().map(|best| best.slice(0, 0..extensions.len()));
         let (asked, best, ids) = (best.size(1), best.to_vec::<f32>()?, ids.to_vec::<u32>()?);
@@ -127,6 +154,37 @@ impl StepModel for Stepper<'_> {
             choices.filter(is_allowed).take(count).collect()
         };
         Ok(rows.map(allowed_choices).collect())
+    }
+
+    fn has_room(&self, sentences: usize, tokens: usize) -> bool {
+        sentences <= self.room.sentences && tokens <= self.room.tokens
+    }
+}
+
+/// Hands out the rows of the caches, and takes a sentence's back when it is finished.
+#[derive(Default)]
+struct CacheRows {
+    by_sentence: BTreeMap<usize, Vec<u32>>,
+    free: Vec<u32>,
+    never_used: u32,
+}
+
+impl CacheRows {
+    fn take(&mut self, extensions: &[Extension]) -> Vec<u32> {
+        self.by_sentence.retain(|sentence, rows| {
+            let goes_on = extensions.binary_search_by_key(sentence, |extension| extension.sentence).is_ok();
+            if !goes_on {
+                self.free.extend(rows.iter().rev());
+            }
+            goes_on
+        });
+        let take_one = |extension: &Extension| {
+            let row = self.free.pop().unwrap_or(self.never_used);
+            self.never_used = self.never_used.max(row + 1);
+            self.by_sentence.entry(extension.sentence).or_default().push(row);
+            row
+        };
+        extensions.iter().map(take_one).collect()
     }
 }
 

@@ -4,7 +4,7 @@ use rayon::prelude::*;
 
 use super::{Event, Example, Observer, Recipe};
 use crate::model::Architecture;
-use crate::text::{Pair, Vocabularies, hold_out, overlap};
+use crate::text::{Pair, Vocabularies, hold_out, overlap, plain_spaces};
 use crate::{Error, Result};
 
 /// The corpus, ready for training.
@@ -27,6 +27,10 @@ impl Data {
         observer: &mut Observer,
     ) -> Result<Self> {
         let mut note = |text: String| observer(Event::Note(text));
+        let plain =
+            |pair: Pair| Pair { source: plain_spaces(&pair.source), target: plain_spaces(&pair.target) };
+        let all_plain = |pairs: Vec<Pair>| pairs.into_par_iter().map(plain).collect::<Vec<_>>();
+        let (train, valid) = (all_plain(train), valid.map(all_plain));
         let fingerprint = fingerprint(&train, valid.as_deref().unwrap_or(&[]));
         let (train, valid) = match valid {
             Some(valid) => (train, valid),

@@ -238,7 +238,7 @@ impl Recipe {
     /// The highest learning rate. Wider models need smaller steps, and post-norm ones smaller again.
     pub fn peak_rate(&self, Architecture { encoder, decoder, .. }: &Architecture) -> f64 {
         let at_width_128 = match decoder.norm {
-            _ if self.has_relative_rates() => 4e-2,
+            _ if self.has_relative_rates() => 2e-2,
             crate::model::NormPlace::Pre => 4e-3,
             crate::model::NormPlace::Post => 1.5e-3,
         };

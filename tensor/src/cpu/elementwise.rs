@@ -5,9 +5,10 @@ use std::ops::Range;
 use fearless_simd::prelude::*;
 use half::slice::HalfFloatSliceExt;
 
+use super::functions::{MOST_ANGLE, Vectors, exp, log, sine, tanh};
 use super::isa::{Isa, vectorized};
 use super::threads;
-use super::vectors::{Vector, Vectors, exp, lanewise, maximum, splat};
+use super::vectors::{Vector, lanewise, maximum, splat};
 use crate::backend::{BinaryOp, UnaryOp};
 use crate::dtype::with_element;
 use crate::formulas::{GELU, Lanes, TANH_GELU, gelu};
@@ -34,7 +35,13 @@ fn unary_chunk<S: Simd>(simd: S, op: UnaryOp, x: &[f32], out: &mut [f32]) {
     macro_rules! map {
         (|$x:ident| $result:expr) => { lanewise!(simd, [x] => [out], 0.0, |[$x], _| [$result]) };
     }
+    // With no early exit, this loop is vectorised.
+    let all_within = |low: f32, high: f32| x.iter().fold(true, |all, &x| all & (x >= low) & (x <= high));
     match op {
+        UnaryOp::Log if all_within(f32::MIN_POSITIVE, f32::MAX) => map!(|x| log(simd, x)),
+        UnaryOp::Sin if all_within(-MOST_ANGLE, MOST_ANGLE) => map!(|x| sine(simd, x, 0.0)),
+        UnaryOp::Cos if all_within(-MOST_ANGLE, MOST_ANGLE) => map!(|x| sine(simd, x, 0.5)),
+        UnaryOp::Tanh => map!(|x| tanh(simd, x)),
         UnaryOp::Neg => map!(|x| -x),
         UnaryOp::Abs => map!(|x| x.abs()),
         UnaryOp::Exp => map!(|x| exp(simd, x)),
@@ -82,7 +89,9 @@ fn binary_chunk<S: Simd>(simd: S, op: BinaryOp, a: Option<&[f32]>, b: &[f32], ou
         BinaryOp::Less => map!(|a, b| a.simd_lt(b).select(one, zero)),
         BinaryOp::Pow | BinaryOp::Hash => {
             for (i, out) in out.iter_mut().enumerate() {
-                *out = op.apply(a.map_or(*out, |a| a[i]).into(), b[i].into()) as f32;
+                let a = a.map_or(*out, |a| a[i]);
+                *out =
+                    if op == BinaryOp::Pow { a.powf(b[i]) } else { op.apply(a.into(), b[i].into()) as f32 };
             }
         }
     }

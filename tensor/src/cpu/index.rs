@@ -1,33 +1,33 @@
 //! Gather and scatter over contiguous f32. Where one id serves a whole slice, the slice moves at once.
 
-use std::ops::Range;
-
 use crate::reference::Reference;
-use crate::{Layout, Tensor, host};
+use crate::{Tensor, host};
 
 pub fn gather(faults: &Reference, table: &Tensor, axis: usize, ids: &Tensor, out: &Tensor) {
     let (from, to) = (&*host::read::<f32>(table), &mut *host::write::<f32>(out));
-    each_slice(faults, table, axis, ids, |picked, in_table| match in_table {
-        Some(in_table) => to[picked].copy_from_slice(&from[in_table]),
-        None => to[picked].fill(f32::NAN),
+    each_slice(faults, table, axis, ids, |picked, in_table, length| match in_table {
+        Some(in_table) if length == 1 => to[picked] = from[in_table],
+        Some(in_table) => to[picked..][..length].copy_from_slice(&from[in_table..][..length]),
+        None => to[picked..][..length].fill(f32::NAN),
     });
 }
 
 pub fn scatter(faults: &Reference, x: &Tensor, axis: usize, ids: &Tensor, accumulate: bool, table: &Tensor) {
     let (from, to) = (&*host::read::<f32>(x), &mut *host::write::<f32>(table));
-    each_slice(faults, table, axis, ids, |picked, in_table| {
-        let places = to[in_table.unwrap_or(0..0)].iter_mut().zip(&from[picked]);
+    each_slice(faults, table, axis, ids, |picked, in_table, length| {
+        let Some(in_table) = in_table else { return };
+        let places = to[in_table..][..length].iter_mut().zip(&from[picked..][..length]);
         places.for_each(|(old, &x)| *old = if accumulate { *old + x } else { x });
     });
 }
 
-/// Calls `visit(elements in the shape of ids, the elements of the table that they point to)`, in order.
+/// Calls `visit(a place in the shape of ids, the place in the table that it points to, length)`, in order.
 fn each_slice(
     faults: &Reference,
     table: &Tensor,
     axis: usize,
     ids: &Tensor,
-    mut visit: impl FnMut(Range<usize>, Option<Range<usize>>),
+    mut visit: impl FnMut(usize, Option<usize>, usize),
 ) {
     if ids.is_empty() {
         return;
@@ -36,11 +36,20 @@ fn each_slice(
     let (size, count) = (table.shape()[axis], ids.shape()[axis]);
     let inner: usize = ids.shape()[axis + 1..].iter().product();
     let repeated = ids.layout().axes().skip(axis + 1).all(|(size, stride)| size == 1 || stride == 0);
-    let length = if repeated { inner } else { 1 };
-    let (layout, memory): (Layout, _) = (ids.layout().merged(), &*host::read::<u32>(ids));
-    for start in (0..ids.len()).step_by(length) {
-        let id = faults.checked_id(memory[layout.position(start)], size);
-        let first = id.map(|id| (start / inner / count * size + id) * inner + start % inner);
-        visit(start..start + length, first.map(|first| first..first + length));
+    let (length, slices) = if repeated { (inner, 1) } else { (1, inner) };
+    let first_of_each =
+        |ids: Tensor, axis: usize| if repeated { ids.slice(axis as isize, 0..1) } else { ids };
+    let ids = (axis + 1..ids.rank()).fold(ids.clone(), first_of_each).contiguous();
+    for (outer, ids) in host::read::<u32>(&ids).chunks(count * slices).enumerate() {
+        let mut column = 0;
+        for (index, &id) in ids.iter().enumerate() {
+            let row = if (id as usize) < size { Some(id as usize) } else { faults.checked_id(id, size) };
+            visit(
+                outer * count * inner + index * length,
+                row.map(|row| (outer * size + row) * inner + column),
+                length,
+            );
+            column = if column + 1 == slices { 0 } else { column + 1 };
+        }
     }
 }

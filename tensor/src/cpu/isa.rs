@@ -59,6 +59,15 @@ impl std::fmt::Display for Isa {
 ///
 /// Only code that is inlined into `$body` gets the instructions, hence `#[inline(always)]` on kernels.
 macro_rules! vectorized {
+    // For an `$isa` that is neither AVX-512 nor AVX2.
+    (@baseline $isa:expr, $simd:pat => $body:expr) => {
+        match $isa.level {
+            #[cfg(target_arch = "x86_64")]
+            level => vectorized!(@ level.as_sse2().expect("x86-64 has SSE2"), $simd => $body),
+            #[cfg(not(target_arch = "x86_64"))]
+            level => fearless_simd::dispatch!(level, token => { let $simd = token; $body }),
+        }
+    };
     (@ $token:expr, $simd:pat => $body:expr) => {
         fearless_simd::Simd::vectorize($token, #[inline(always)] || { let $simd = $token; $body })
     };
@@ -68,10 +77,7 @@ macro_rules! vectorized {
             fearless_simd::Level::Avx512(token) => vectorized!(@ token, $simd => $body),
             #[cfg(target_arch = "x86_64")]
             fearless_simd::Level::Avx2(token) => vectorized!(@ token, $simd => $body),
-            #[cfg(target_arch = "x86_64")]
-            level => vectorized!(@ level.as_sse2().expect("x86-64 has SSE2"), $simd => $body),
-            #[cfg(not(target_arch = "x86_64"))]
-            level => fearless_simd::dispatch!(level, token => { let $simd = token; $body }),
+            _ => vectorized!(@baseline $isa, $simd => $body),
         }
     };
 }

@@ -4,6 +4,7 @@
 //! the reference backend, which shares its memory.
 
 mod elementwise;
+mod functions;
 mod fused;
 mod gemm;
 mod index;
@@ -31,6 +32,7 @@ use crate::{DType, Element, Precision, Result, Tensor, host};
 pub struct Cpu {
     isa: Isa,
     precision: Precision,
+    int8: bool,
     poison: bool,
     reference: Reference,
 }
@@ -38,7 +40,12 @@ pub struct Cpu {
 impl Cpu {
     /// A backend that uses exactly this instruction set. Without [`Isa::has_bf16`], bf16 is emulated and slow.
     pub fn new(isa: Isa, precision: Precision) -> Self {
-        Self { isa, precision, poison: false, reference: Reference::default() }
+        Self { isa, precision, int8: false, poison: false, reference: Reference::default() }
+    }
+
+    /// For decoding: a linear map whose weights do not learn rounds them, and its inputs, to 8 bits.
+    pub fn with_int8(self) -> Self {
+        Self { int8: true, ..self }
     }
 
     /// Fills new memory with NaN, so that a test sees any output that a kernel leaves unwritten.
@@ -61,6 +68,7 @@ fn fit_f32(tensors: &[&Tensor]) -> bool {
 impl Backend for Cpu {
     fn name(&self) -> String {
         let products = match self.precision {
+            _ if self.int8 => "int8",
             Precision::F32 => "f32",
             Precision::Bf16 if self.isa.has_bf16() => "bf16",
             Precision::Bf16 => "emulated bf16",
@@ -135,7 +143,12 @@ impl Backend for Cpu {
     }
 
     fn reduce(&self, op: ReduceOp, x: &Tensor, axis: usize, out: &Tensor) {
-        if fit_f32(&[x]) && !x.is_empty() {
+        let (last, is_plain) = (x.rank() - 1, x.layout().is_contiguous());
+        if !is_plain && last > 0 && x.t().layout().is_contiguous() {
+            // A transposed matrix is read in the order of its memory.
+            let swapped = if axis + 1 >= last { 2 * last - 1 - axis } else { axis };
+            self.reduce(op, &x.t(), swapped, &out.t());
+        } else if fit_f32(&[x]) && !x.is_empty() {
             through_f32(out, false, |out| reduce::along(self.isa, op, &dense(x), axis, out));
         } else {
             self.reference.reduce(op, x, axis, out);
@@ -184,6 +197,11 @@ impl Backend for Cpu {
 
     fn fused(&self) -> Option<&dyn FusedKernels> {
         Some(self)
+    }
+
+    fn multiply_in_registers(&self, rounds: usize) -> Option<f64> {
+        let word = if self.int8 { gemm::Word::Int8 } else { self.precision.into() };
+        Some(gemm::Gemm::new(self.isa, word).multiply_in_registers(rounds))
     }
 
     fn parallelism(&self) -> usize {

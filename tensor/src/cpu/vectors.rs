@@ -1,8 +1,6 @@
-//! Loops and functions over the widest vector of an instruction set `S`.
+//! Loops over the widest vector of an instruction set `S`.
 
 use fearless_simd::prelude::*;
-
-use crate::formulas::Lanes;
 
 /// A vector of f32.
 pub type Vector<S> = <S as Simd>::f32s;
@@ -40,6 +38,18 @@ pub fn store<S: Simd>(vector: Vector<S>, out: &mut [f32]) {
     let mut padded = [0.0; MOST_LANES];
     vector.store_slice(&mut padded[..lanes::<S>()]);
     copy_few(&padded, out);
+}
+
+/// Asks for these numbers to be brought into the cache. Only x86-64 has a stable way to ask.
+#[inline(always)]
+#[allow(unsafe_code, unused_variables)]
+pub fn prefetch(values: &[f32]) {
+    #[cfg(target_arch = "x86_64")]
+    for line in values.chunks(16) {
+        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+        // SAFETY: every x86-64 has the instruction, and it changes nothing.
+        unsafe { _mm_prefetch::<_MM_HINT_T1>(line.as_ptr().cast()) };
+    }
 }
 
 /// Out of line, to keep the rare case out of hot loops.
@@ -133,14 +143,20 @@ pub fn sum<S: Simd>(simd: S, values: &[f32]) -> f32 {
 /// The largest value. It may pass over a NaN.
 #[inline(always)]
 pub fn largest<S: Simd>(simd: S, values: &[f32]) -> f32 {
-    fold(
-        simd,
-        values,
-        f32::NEG_INFINITY,
-        #[inline(always)]
-        |most, x| most.max(x),
-    )
-    .reduce_max()
+    let mut most = [splat(simd, f32::NEG_INFINITY); 4];
+    let (whole, rest) = values.split_at(values.len() - values.len() % (most.len() * lanes::<S>()));
+    // Four at a time, so that no comparison waits for the one before.
+    for four in whole.chunks_exact(most.len() * lanes::<S>()) {
+        for (most, part) in most.iter_mut().zip(four.chunks_exact(lanes::<S>())) {
+            *most = most.max(load(simd, part, 0.0));
+        }
+    }
+    let mut most = most[0].max(most[1]).max(most[2].max(most[3]));
+    lanewise!(simd, [rest] => [], f32::NEG_INFINITY, |[x], _| {
+        most = most.max(x);
+        []
+    });
+    most.reduce_max()
 }
 
 #[inline(always)]
@@ -157,58 +173,4 @@ pub fn dot<S: Simd>(simd: S, a: &[f32], b: &[f32]) -> f32 {
 #[inline(always)]
 pub fn maximum<S: Simd>(a: Vector<S>, b: Vector<S>) -> Vector<S> {
     (a.simd_gt(b) | a.is_nan()).select(a, b)
-}
-
-/// Lets a shared formula work on vectors.
-#[derive(Clone, Copy)]
-pub struct Vectors<S>(pub S);
-
-impl<S: Simd> Lanes for Vectors<S> {
-    type Lane = Vector<S>;
-
-    #[inline(always)]
-    fn number(self, value: f32) -> Vector<S> {
-        splat(self.0, value)
-    }
-
-    #[inline(always)]
-    fn minimum(self, a: Vector<S>, b: Vector<S>) -> Vector<S> {
-        a.min(b)
-    }
-
-    #[inline(always)]
-    fn sigmoid(self, x: Vector<S>) -> Vector<S> {
-        (exp(self.0, -x) + 1.0).recip()
-    }
-}
-
-/// `eˣ`, to about one part in ten million. Results below 10⁻³⁷ become 0.
-#[inline(always)]
-pub fn exp<S: Simd>(simd: S, x: Vector<S>) -> Vector<S> {
-    x.simd_gt(89.0).select(splat(simd, f32::INFINITY), exp_above(simd, x, -86.0))
-}
-
-/// `eˣ` for `x ≤ 0`, as in a softmax. Tiny results become 0 before a product can make them subnormal,
-/// which some processors handle a hundred times more slowly.
-#[inline(always)]
-pub fn softmax_exp<S: Simd>(simd: S, x: Vector<S>) -> Vector<S> {
-    exp_above(simd, x, -50.0)
-}
-
-/// `eˣ = 2ⁿ·eʳ`, with whole `n` and `|r| ≤ ½ ln 2`, where a short Taylor series is enough.
-#[inline(always)]
-fn exp_above<S: Simd>(simd: S, x: Vector<S>, floor: f32) -> Vector<S> {
-    // Adding this rounds to a whole number, and leaves the exponent field of 2ⁿ⁻¹ in the low bits.
-    const ROUNDER: f32 = (3 << 22) as f32 + 126.0;
-    // ln 2 in two parts. The first has so few bits that its product with n is exact.
-    const LN_2: [f32; 2] = [355.0 / 512.0, (std::f64::consts::LN_2 - 355.0 / 512.0) as f32];
-    let rounded = x.mul_add(std::f32::consts::LOG2_E, ROUNDER);
-    let n = rounded - ROUNDER;
-    let r = n.mul_add(-LN_2[1], n.mul_add(-LN_2[0], x));
-    let mut doubled_series = splat(simd, 2.0 / 720.0);
-    for factorial in [120.0, 24.0, 6.0, 2.0, 1.0, 1.0] {
-        doubled_series = doubled_series.mul_add(r, 2.0 / factorial);
-    }
-    let half_power = Vector::<S>::from_bits(rounded.to_bits() << 23);
-    x.simd_lt(floor).select(splat(simd, 0.0), doubled_series * half_power)
 }

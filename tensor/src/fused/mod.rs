@@ -50,8 +50,8 @@ pub trait FusedKernels {
     /// How many logits should exist at once, while the loss is computed a block of rows at a time.
     fn block_logits(&self) -> usize;
 
-    /// The `k` largest log-probabilities in each row of `logits`, and their ids.
-    fn log_softmax_top_k(&self, logits: &Tensor, k: usize) -> (Tensor, Tensor);
+    /// The `k` largest log-probabilities in each row of `softmax(states·tableᵀ)`, and their ids.
+    fn likeliest(&self, states: &Tensor, table: &Tensor, k: usize) -> (Tensor, Tensor);
 
     /// Applies [`adam`](crate::formulas::adam) to `[weight, mean, variance]`, which are contiguous and
     /// lie in three different buffers.

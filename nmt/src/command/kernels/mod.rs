@@ -26,7 +26,7 @@ pub enum Command {
     },
     /// Run the property suite. Without a GPU, `auto` is the emulator
     Check(check::Arguments),
-    /// Time each rung of the ladders, and the models' products, on a GPU
+    /// Time each rung of the ladders on a GPU
     Time(time::Arguments),
 }
 

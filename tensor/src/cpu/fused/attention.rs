@@ -5,15 +5,18 @@ use std::ops::Range;
 
 use fearless_simd::prelude::*;
 
+use crate::cpu::functions::softmax_exp;
 use crate::cpu::gemm::{Epilogue, Gemm, Matrix, MatrixMut, Right};
 use crate::cpu::isa::{Isa, vectorized};
-use crate::cpu::vectors::{Vector, dot, lanes, lanewise, largest, load, softmax_exp, splat, store};
+use crate::cpu::vectors::{Vector, dot, lanes, lanewise, largest, load, prefetch, splat, store};
 use crate::cpu::{Cpu, dense, threads};
 use crate::fused::{AttentionPattern, Heads, Span};
 use crate::{Precision, Tensor, host};
 
 /// Up to this many queries, as in decoding, dot products are quicker than packing the keys.
-const FEW_QUERIES: usize = 2;
+const FEW_QUERIES: usize = 6;
+/// The vectors of one output that are summed at once.
+const HELD: usize = 4;
 
 pub fn forward(cpu: &Cpu, qkv: &[Tensor; 3], heads: Heads, pattern: &AttentionPattern) -> Tensor {
     let out = qkv[0].empty_like(qkv[0].shape());
@@ -211,7 +214,7 @@ impl<'a> Work<'a> {
         Matrix::new(room, q.rows, k.rows, stride)
     }
 
-    /// One query at a time, reading each key and value where it lies.
+    /// A key at a time, for all heads and queries, so that each row is read once, whole, and where it lies.
     #[inline(always)]
     fn by_dot_products<S: Simd>(
         &self,
@@ -222,23 +225,49 @@ impl<'a> Work<'a> {
         out: &mut [f32],
     ) {
         let ([q, k, v], width, head_width) = (self.qkv, self.width, self.head_width);
-        let start_of = |key: usize| key_rows.map_or(key, |rows| rows[key] as usize) * width;
-        for (query, out) in out.chunks_mut(width).enumerate() {
-            let keys = span.keys.start..span.keys.start + self.pattern.visible(span, query);
-            room.resize(keys.len().next_multiple_of(lanes::<S>()), 0.0);
-            for (first, out) in (0..).step_by(head_width).zip(out.chunks_mut(head_width)) {
-                let q = &q[(span.queries.start + query) * width + first..][..head_width];
-                for (score, key) in room.iter_mut().zip(keys.clone()) {
-                    *score = dot(simd, q, &k[start_of(key) + first..][..head_width]);
+        let (heads, stride) = (width / head_width, span.keys.len().max(1).next_multiple_of(lanes::<S>()));
+        let start_of = |key: usize| {
+            key_rows.map_or(span.keys.start + key, |rows| rows[span.keys.start + key] as usize) * width
+        };
+        let seeing = |key: usize| {
+            (0..span.queries.len()).filter(move |&query| key < self.pattern.visible(span, query))
+        };
+
+        // room: [queries, heads, keys]
+        room.resize(span.queries.len() * heads * stride, 0.0);
+        for key in 0..span.keys.len() {
+            let row = &k[start_of(key)..][..width];
+            prefetch(&v[start_of(key)..][..width]);
+            prefetch(&k[start_of((key + 1).min(span.keys.len() - 1))..][..width]);
+            for query in seeing(key) {
+                let own = q[(span.queries.start + query) * width..][..width].chunks_exact(head_width);
+                for (head, (q, k)) in own.zip(row.chunks_exact(head_width)).enumerate() {
+                    room[(query * heads + head) * stride + key] = dot(simd, q, k);
                 }
-                self.weigh(simd, span, first / head_width, query, room);
-                for (column, out) in (first..).step_by(lanes::<S>()).zip(out.chunks_mut(lanes::<S>())) {
-                    let mut mixed = splat(simd, 0.0);
-                    for (&weight, key) in room.iter().zip(keys.clone()) {
-                        mixed = load(simd, &v[start_of(key) + column..], 0.0).mul_add(weight, mixed);
+            }
+        }
+        for (index, row) in room.chunks_mut(stride).enumerate() {
+            self.weigh(simd, span, index % heads, index / heads, row);
+        }
+        // A few vectors of the output stay in registers while the values pass by.
+        for (index, (out, weights)) in out.chunks_mut(head_width).zip(room.chunks(stride)).enumerate() {
+            let (weights, first) =
+                (&weights[..self.pattern.visible(span, index / heads)], index % heads * head_width);
+            for (column, out) in
+                (first..).step_by(HELD * lanes::<S>()).zip(out.chunks_mut(HELD * lanes::<S>()))
+            {
+                let mut mixed = [splat(simd, 0.0); HELD];
+                for (key, &weight) in weights.iter().enumerate() {
+                    let values = &v[start_of(key) + column..];
+                    for (part, sum) in mixed.iter_mut().enumerate() {
+                        *sum = load(simd, values.get(part * lanes::<S>()..).unwrap_or(&[]), 0.0)
+                            .mul_add(weight, *sum);
                     }
-                    store::<S>(mixed, out);
                 }
+                mixed
+                    .into_iter()
+                    .zip(out.chunks_mut(lanes::<S>()))
+                    .for_each(|(sum, out)| store::<S>(sum, out));
             }
         }
     }

@@ -3,9 +3,11 @@
 mod attention;
 mod dropout;
 mod layer_norm;
+mod likeliest;
+mod linear;
 mod softmax;
 
-use super::gemm::{Epilogue, Gemm, Matrix, MatrixMut, Right, readable};
+use super::gemm::Epilogue;
 use super::isa::vectorized;
 use super::{Cpu, dense, threads};
 use crate::fused::{Activation, AttentionPattern, DropoutMask, FusedKernels, Heads, Norm};
@@ -20,20 +22,11 @@ impl FusedKernels for Cpu {
         activation: Activation,
         reused: bool,
     ) -> Tensor {
-        let (x, weight, bias) = (readable(x), readable(&weight.t()), bias.map(dense));
-        let (rows, outputs) = (x.size(0), weight.size(1));
-        let out = x.empty_like(&[rows, outputs]);
-        let gemm = Gemm::new(self.isa, self.precision);
-        let (left, right, bias) = (host::read(&x), host::read(&weight), bias.as_ref().map(host::read));
-        let b = Matrix::of(&weight, &right, 0);
-        let packed = reused.then(|| host::rearranged(&weight, || gemm.pack_whole(b)));
-        gemm.parallel(
-            Matrix::of(&x, &left, 0),
-            packed.as_ref().map_or(Right::Plain(b), |packed| Right::Packed(packed.as_slice())),
-            MatrixMut::new(&mut host::write(&out), rows, outputs, outputs),
-            Epilogue { accumulate: false, bias: bias.as_deref(), relu: activation == Activation::Relu },
-        );
-        out
+        let bias = bias.map(dense);
+        let bias = bias.as_ref().map(host::read);
+        let epilogue =
+            Epilogue { accumulate: false, bias: bias.as_deref(), relu: activation == Activation::Relu };
+        linear::forward(self, x, weight, epilogue, reused)
     }
 
     fn layer_norm(&self, x: &Tensor, gain: &Tensor, bias: Option<&Tensor>, norm: Norm) -> Tensor {
@@ -72,11 +65,8 @@ impl FusedKernels for Cpu {
         1 << 21
     }
 
-    fn log_softmax_top_k(&self, logits: &Tensor, k: usize) -> (Tensor, Tensor) {
-        let logits = dense(logits);
-        let (best, ids) = logits.top_k(k);
-        softmax::normalize_best(self.isa, &logits, &best);
-        (best, ids)
+    fn likeliest(&self, states: &Tensor, table: &Tensor, k: usize) -> (Tensor, Tensor) {
+        likeliest::of_product(self, states, table, k)
     }
 
     fn adam(&self, settings: &Tensor, gradient: &Tensor, state: [&Tensor; 3]) {

@@ -1,9 +1,10 @@
-//! Kernels over rows of logits.
+//! The cross-entropy of rows of logits.
 
 use fearless_simd::prelude::*;
 
-use crate::cpu::isa::{Isa, vectorized};
-use crate::cpu::vectors::{lanewise, largest, softmax_exp, splat, sum};
+use crate::cpu::functions::softmax_exp;
+use crate::cpu::isa::vectorized;
+use crate::cpu::vectors::{lanewise, largest, splat, sum};
 use crate::cpu::{Cpu, threads};
 use crate::{Tensor, host};
 
@@ -46,26 +47,4 @@ fn loss_and_gradient<S: Simd>(simd: S, row: &mut [f32], label: usize, weight: f3
     lanewise!(simd, [] => [&mut *row], 0.0, |_, [power]| [power.mul_add(weight / total, -weight * spread)]);
     row[label] -= weight * (1.0 - smoothing);
     weight * (total.ln() + (most - expected))
-}
-
-/// Turns `best`, the largest logits of each row in falling order, into log-probabilities.
-pub fn normalize_best(isa: Isa, logits: &Tensor, best: &Tensor) {
-    #[inline(always)]
-    fn one_row<S: Simd>(simd: S, row: &[f32], best: &mut [f32]) {
-        let (most, mut totals) = (best[0].max(f32::MIN), splat(simd, 0.0));
-        lanewise!(simd, [row] => [], f32::NEG_INFINITY, |[x], _| {
-            totals += softmax_exp(simd, x - most);
-            []
-        });
-        let total = totals.reduce_sum();
-        let log_total = if total == 0.0 { 0.0 } else { total.ln() };
-        best.iter_mut().for_each(|logit| *logit = *logit - most - log_total);
-    }
-    let (classes, k) = (logits.size(1), best.size(1));
-    let logits = &*host::read::<f32>(logits);
-    threads::over_rows(&mut host::write::<f32>(best), k, classes / k.max(1), |rows, best| {
-        vectorized!(isa, simd => for (row, best) in logits[rows.start * classes..].chunks(classes).zip(best.chunks_mut(k)) {
-            one_row(simd, row, best);
-        })
-    });
 }

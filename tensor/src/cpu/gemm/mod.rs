@@ -3,15 +3,18 @@
 //! A block of `b` is packed into panels that stay in the second-level cache. Strips of a few rows of `a`
 //! then pass over them, and each strip and panel make one tile of `out` in registers.
 //!
-//! The unit of data is a 32-bit *word*: one f32, or two bf16 that are neighbours along the depth.
+//! The unit of data is a 32-bit *word*: one f32, or two bf16 or four bytes that are neighbours along the depth.
 
 mod arithmetic;
+mod ceiling;
+mod int8;
 mod matrix;
 mod pack;
 mod tile;
 
 use std::cell::RefCell;
 
+pub use int8::MOST_DEPTH as MOST_INT8_DEPTH;
 pub use matrix::{Matrix, MatrixMut};
 pub use tile::Epilogue;
 use tile::STRIP_ROWS;
@@ -45,19 +48,34 @@ pub enum Right<'a> {
     Packed(&'a [f32]),
 }
 
+/// What a word holds.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Word {
+    F32,
+    Bf16,
+    /// Both operands must have been [quantized](Gemm::quantize), and the right one packed.
+    Int8,
+}
+
+impl From<Precision> for Word {
+    fn from(precision: Precision) -> Self {
+        if precision == Precision::Bf16 { Self::Bf16 } else { Self::F32 }
+    }
+}
+
 /// A choice of kernels.
 #[derive(Clone, Copy)]
 pub struct Gemm {
     isa: Isa,
-    precision: Precision,
+    word: Word,
     lanes: usize,
     panel_width: usize,
 }
 
 impl Gemm {
-    pub fn new(isa: Isa, precision: Precision) -> Self {
+    pub fn new(isa: Isa, word: impl Into<Word>) -> Self {
         let (lanes, panel_width) = vectorized!(isa, simd => tile::geometry(simd));
-        Self { isa, precision, lanes, panel_width }
+        Self { isa, word: word.into(), lanes, panel_width }
     }
 
     /// How many columns a vector holds.
@@ -104,18 +122,31 @@ impl Gemm {
         // A few rows cost as much as reading `b` does.
         let step = threads::per_job(columns, depth * rows.max(8) / 16).next_multiple_of(self.panel_width);
         threads::share(out.column_parts(step), |(columns, out)| {
-            let b = match b {
-                Right::Plain(b) => Right::Plain(b.part(0..depth, columns.clone())),
-                Right::Packed(panels) => Right::Packed(&panels[columns.start * self.words(depth)..]),
-            };
-            self.serial(a, b, out, epilogue.starting_at(columns.start));
+            self.serial(
+                a,
+                self.columns_of(b, depth, columns.clone()),
+                out,
+                epilogue.starting_at(columns.start),
+            );
         });
+    }
+
+    /// Some columns of `b`, from the start of a panel on.
+    pub fn columns_of(self, b: Right, depth: usize, columns: std::ops::Range<usize>) -> Right {
+        match b {
+            Right::Plain(b) => Right::Plain(b.part(0..depth, columns)),
+            Right::Packed(panels) => Right::Packed(&panels[columns.start * self.words(depth)..]),
+        }
     }
 
     /// The product on this thread. `out` may run on to the end of a vector past the last column of `b`;
     /// those columns get unspecified values.
     pub fn serial(self, a: Matrix, b: Right, mut out: MatrixMut, epilogue: Epilogue) {
-        let block_depth = if self.precision == Precision::Bf16 { 2 * BLOCK_DEPTH } else { BLOCK_DEPTH };
+        let block_depth = match self.word {
+            Word::F32 => BLOCK_DEPTH,
+            Word::Bf16 => 2 * BLOCK_DEPTH,
+            Word::Int8 => a.columns,
+        };
         let block_columns = if self.lanes == MOST_LANES { BLOCK_COLUMNS } else { BLOCK_COLUMNS / 2 };
         SCRATCH.with_borrow_mut(|[a_room, b_room]| {
             let (a_room, b_room) = (a_room.as_mut_slice(), b_room.as_mut_slice());
@@ -125,12 +156,21 @@ impl Gemm {
                         Right::Plain(b) => {
                             let block = b.part(depth.clone(), columns.start..columns.end.min(b.columns));
                             self.pack_panels(block, self.panel_width, b_room);
-                            Panels { words: b_room, stride: self.words(depth.len()) * self.panel_width }
+                            Panels {
+                                words: b_room,
+                                stride: self.words(depth.len()) * self.panel_width,
+                                upcoming: &[],
+                            }
                         }
                         Right::Packed(whole) => {
                             let words = self.words(a.columns);
                             let start = columns.start * words + self.words(depth.start) * self.panel_width;
-                            Panels { words: &whole[start..], stride: words * self.panel_width }
+                            // The next columns' panels, a part with each block of the depth.
+                            let [from, to] = [depth.start, depth.end].map(|depth| {
+                                whole.len().min(columns.end * words + self.words(depth) * columns.len())
+                            });
+                            let upcoming = if a.rows >= 4 * STRIP_ROWS { &whole[from..to] } else { &[] };
+                            Panels { words: &whole[start..], stride: words * self.panel_width, upcoming }
                         }
                     };
                     let epilogue = epilogue.starting_at(columns.start).for_depth(&depth, a.columns);
@@ -144,7 +184,7 @@ impl Gemm {
     /// Multiplies rows of `a`, at most a block deep, by packed panels.
     fn block(self, a: Matrix, panels: Panels, mut out: MatrixMut, epilogue: Epilogue, room: &mut [f32]) {
         let is_small = a.columns * a.column_stride <= 4096;
-        if self.precision == Precision::F32 && (a.column_stride == 1 || is_small) {
+        if self.word != Word::Bf16 && (a.column_stride == 1 || is_small) {
             return self.strips(a, panels, out, epilogue);
         }
         let (depth, columns) = (self.words(a.columns), out.columns());
@@ -170,7 +210,7 @@ impl Gemm {
 
     /// The words that hold `depth` numbers.
     fn words(self, depth: usize) -> usize {
-        if self.precision == Precision::Bf16 { depth.div_ceil(2) } else { depth }
+        if self.word == Word::Bf16 { depth.div_ceil(2) } else { depth }
     }
 }
 
@@ -179,6 +219,8 @@ impl Gemm {
 struct Panels<'a> {
     words: &'a [f32],
     stride: usize,
+    /// Words that will be wanted next, if they are worth asking for early.
+    upcoming: &'a [f32],
 }
 
 /// Cuts `0..length` into ranges of at most `size`. There is always one, so a product of depth 0 writes zeros.

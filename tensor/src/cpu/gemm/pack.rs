@@ -2,8 +2,8 @@
 
 use fearless_simd::prelude::*;
 
+use super::arithmetic::{Arithmetic, with_arithmetic};
 use super::{Gemm, Matrix};
-use crate::Precision;
 use crate::cpu::isa::vectorized;
 use crate::cpu::vectors::{MOST_LANES, Vector, lanes, load, splat, store};
 
@@ -11,75 +11,68 @@ impl Gemm {
     /// Packs `source: [depth, columns]` as `[panels, depth in words, width]`. Where the last panel runs past
     /// the last column, its words are unspecified.
     pub(super) fn pack_panels(self, source: Matrix, width: usize, out: &mut [f32]) {
-        vectorized!(self.isa, simd => match (source.column_stride == 1, self.precision) {
+        with_arithmetic!(self, |simd, math| match source.column_stride {
             _ if source.rows == 0 => {}
-            (true, Precision::F32) => from_rows::<_, 1>(simd, source, width, out),
-            (true, Precision::Bf16) => from_rows::<_, 2>(simd, source, width, out),
-            (false, Precision::F32) => from_columns::<_, 1>(simd, source, width, out),
-            (false, Precision::Bf16) => from_columns::<_, 2>(simd, source, width, out),
+            1 => from_rows(simd, math, source, width, out),
+            _ => from_columns(simd, math, source, width, out),
         })
     }
 
     /// Rounds contiguous rows to bf16, as `[rows, depth in words]`.
     pub(super) fn pack_rows(self, source: Matrix, out: &mut [f32]) {
         #[inline(always)]
-        fn kernel<S: Simd>(simd: S, source: Matrix, words: usize, out: &mut [f32]) {
+        fn kernel<S: Simd>(simd: S, math: impl Arithmetic<S>, source: Matrix, words: usize, out: &mut [f32]) {
             for (row, out) in out.chunks_mut(words).take(source.rows).enumerate() {
                 let row = &source.data[row * source.row_stride..][..source.columns];
                 for (numbers, out) in row.chunks(2 * lanes::<S>()).zip(out.chunks_mut(lanes::<S>())) {
-                    store::<S>(words_along::<S, 2>(simd, numbers), out);
+                    store::<S>(words_along(simd, math, numbers), out);
                 }
             }
         }
         if source.columns > 0 {
-            vectorized!(self.isa, simd => kernel(simd, source, self.words(source.columns), out))
+            with_arithmetic!(self, |simd, math| kernel(simd, math, source, self.words(source.columns), out))
         }
     }
 }
 
-/// Words that hold `even` in their low half and `odd` in their high half, each rounded to the nearest bf16.
-#[inline(always)]
-fn pairs<S: Simd>(even: Vector<S>, odd: Vector<S>) -> Vector<S> {
-    #[inline(always)]
-    fn rounded<S: Simd>(x: Vector<S>) -> S::u32s {
-        let bits = x.to_bits();
-        // Ties go to the even neighbour. Rounding a NaN could carry into its sign, so it is only made quiet.
-        x.is_nan().select(bits | 0x0040_0000, bits + 0x7fff + ((bits >> 16) & 1))
-    }
-    Vector::<S>::from_bits((rounded::<S>(even) >> 16) | (rounded::<S>(odd) & 0xffff_0000))
-}
-
 /// One vector of words from numbers that run along the depth. Missing numbers are 0.
 #[inline(always)]
-fn words_along<S: Simd, const PER_WORD: usize>(simd: S, numbers: &[f32]) -> Vector<S> {
+fn words_along<S: Simd, Math: Arithmetic<S>>(simd: S, math: Math, numbers: &[f32]) -> Vector<S> {
     let first = load(simd, numbers, 0.0);
-    if PER_WORD == 1 {
+    if Math::PACKED == 1 {
         return first;
     }
-    let (even, odd) = first.deinterleave(load(simd, numbers.get(lanes::<S>()..).unwrap_or(&[]), 0.0));
-    pairs::<S>(even, odd)
+    math.round_neighbours(first, load(simd, numbers.get(lanes::<S>()..).unwrap_or(&[]), 0.0))
 }
 
 /// For a source whose rows are contiguous: a plain copy.
 #[inline(always)]
-fn from_rows<S: Simd, const PER_WORD: usize>(simd: S, source: Matrix, width: usize, out: &mut [f32]) {
+fn from_rows<S: Simd, Math: Arithmetic<S>>(
+    simd: S,
+    math: Math,
+    source: Matrix,
+    width: usize,
+    out: &mut [f32],
+) {
     /// Rows read together. Each panel then gets whole cache lines, and the source is read in long runs.
     const BAND: usize = 8;
-    let words = source.rows.div_ceil(PER_WORD);
+    let words = source.rows.div_ceil(Math::PACKED);
     for band in (0..words).step_by(BAND) {
         for first in (0..source.columns).step_by(width) {
             let panel = &mut out[first * words..][..width * words];
             // A vector may overrun its row of a narrow panel. The next row then overwrites the excess.
             for word in band..words.min(band + BAND) {
-                let row = &source.data[word * PER_WORD * source.row_stride + first..];
+                let row = &source.data[word * Math::PACKED * source.row_stride + first..];
                 let (mut column, end) = (0, width.min(source.columns - first));
                 while column < end {
                     let mut vector = load(simd, &row[column..], 0.0);
-                    if PER_WORD == 2 {
+                    if Math::PACKED == 2 {
                         let has_odd = 2 * word + 1 < source.rows;
                         let odd = if has_odd { &row[source.row_stride + column..] } else { &[] };
-                        vector =
-                            pairs::<S>(vector, if has_odd { load(simd, odd, 0.0) } else { splat(simd, 0.0) });
+                        vector = math.round_pairs(
+                            vector,
+                            if has_odd { load(simd, odd, 0.0) } else { splat(simd, 0.0) },
+                        );
                     }
                     store::<S>(vector, &mut panel[word * width + column..]);
                     column += lanes::<S>();
@@ -91,8 +84,14 @@ fn from_rows<S: Simd, const PER_WORD: usize>(simd: S, source: Matrix, width: usi
 
 /// For a source whose columns are contiguous: squares of words are transposed in registers.
 #[inline(always)]
-fn from_columns<S: Simd, const PER_WORD: usize>(simd: S, source: Matrix, width: usize, out: &mut [f32]) {
-    let (words, lanes) = (source.rows.div_ceil(PER_WORD), lanes::<S>());
+fn from_columns<S: Simd, Math: Arithmetic<S>>(
+    simd: S,
+    math: Math,
+    source: Matrix,
+    width: usize,
+    out: &mut [f32],
+) {
+    let (words, lanes) = (source.rows.div_ceil(Math::PACKED), lanes::<S>());
     assert!(source.row_stride == 1 && width.is_multiple_of(lanes));
     for first in (0..source.columns).step_by(lanes) {
         let out = &mut out[first / width * width * words + first % width..];
@@ -105,7 +104,7 @@ fn from_columns<S: Simd, const PER_WORD: usize>(simd: S, source: Matrix, width: 
         for word in (0..words).step_by(lanes) {
             let mut square = [splat(simd, 0.0); MOST_LANES];
             for lane in 0..lanes {
-                square[lane] = words_along::<S, PER_WORD>(simd, &columns[lane][word * PER_WORD..]);
+                square[lane] = words_along(simd, math, &columns[lane][word * Math::PACKED..]);
             }
             for (lane, &vector) in transposed::<S>(square).iter().enumerate().take(lanes) {
                 if word + lane < words {

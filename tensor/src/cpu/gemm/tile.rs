@@ -5,11 +5,11 @@ use std::ops::Range;
 
 use fearless_simd::prelude::*;
 
-use super::arithmetic::{Arithmetic, EmulatedPairs, Single};
+use super::arithmetic::{Arithmetic, with_arithmetic};
+use super::int8::TRAILER;
 use super::{Gemm, Matrix, MatrixMut, Panels};
-use crate::Precision;
 use crate::cpu::isa::vectorized;
-use crate::cpu::vectors::{Vector, lanes, load, maximum, splat, store};
+use crate::cpu::vectors::{Vector, lanes, load, maximum, prefetch, splat, store};
 
 /// The rows of a tile.
 pub const STRIP_ROWS: usize = 6;
@@ -56,14 +56,7 @@ impl Epilogue<'_> {
 impl Gemm {
     /// `out = a·panels`, where `a: [rows, depth]` holds words.
     pub(super) fn strips(self, a: Matrix, panels: Panels, out: MatrixMut, epilogue: Epilogue) {
-        if self.precision == Precision::F32 {
-            return vectorized!(self.isa, simd => strips(simd, Single, a, panels, out, epilogue));
-        }
-        #[cfg(target_arch = "x86_64")]
-        if let Some(pairs) = super::arithmetic::NativePairs::of(self.isa) {
-            return vectorized!(@ pairs.simd(), simd => strips(simd, pairs, a, panels, out, epilogue));
-        }
-        vectorized!(self.isa, simd => strips(simd, EmulatedPairs, a, panels, out, epilogue))
+        with_arithmetic!(self, |simd, math| strips(simd, math, a, panels, out, epilogue))
     }
 }
 
@@ -76,7 +69,11 @@ fn strips<S: Simd>(
     mut out: MatrixMut,
     end: Epilogue,
 ) {
+    // Each strip asks for its share of the next block, which then need not wait for memory.
+    let mut upcoming =
+        b.upcoming.chunks(b.upcoming.len().div_ceil(a.rows.div_ceil(STRIP_ROWS).max(1)).max(1));
     for first in (0..a.rows).step_by(STRIP_ROWS) {
+        let b = Panels { upcoming: upcoming.next().unwrap_or_default(), ..b };
         let rows = first..a.rows.min(first + STRIP_ROWS);
         let (a, out) = (a.part(rows.clone(), 0..a.columns), out.part(rows, 0..out.columns()));
         match a.rows {
@@ -101,20 +98,23 @@ fn strip<S: Simd, const ROWS: usize>(
     epilogue: Epilogue,
 ) {
     let (width, columns, mut column) = (panel_width(simd), out.columns(), 0);
+    let mut upcoming =
+        panels.upcoming.chunks(panels.upcoming.len().div_ceil(columns.div_ceil(width).max(1)).max(1));
     while column < columns {
+        prefetch(upcoming.next().unwrap_or_default());
         let b = panels.words.get(column / width * panels.stride + column % width..).unwrap_or(&[]);
         let epilogue = epilogue.starting_at(column);
         if column + width > columns {
             let out = out.part(0..ROWS, column..columns.min(column + lanes::<S>()));
-            finish(simd, multiply::<S, ROWS, 1>(simd, math, a, b), out, epilogue);
+            finish(simd, multiply::<S, _, ROWS, 1>(simd, math, a, b), out, epilogue);
             column += lanes::<S>();
             continue;
         }
         let out = out.part(0..ROWS, column..column + width);
         if const { has_32_registers::<S>() } {
-            finish(simd, multiply::<S, ROWS, 4>(simd, math, a, b), out, epilogue);
+            finish(simd, multiply::<S, _, ROWS, 4>(simd, math, a, b), out, epilogue);
         } else {
-            finish(simd, multiply::<S, ROWS, 2>(simd, math, a, b), out, epilogue);
+            finish(simd, multiply::<S, _, ROWS, 2>(simd, math, a, b), out, epilogue);
         }
         column += width;
     }
@@ -122,9 +122,9 @@ fn strip<S: Simd, const ROWS: usize>(
 
 /// The hot loop. Each step broadcasts one word from each row of `a`, and multiplies it by a row of `b`.
 #[inline(always)]
-fn multiply<S: Simd, const ROWS: usize, const VECTORS: usize>(
+fn multiply<S: Simd, Math: Arithmetic<S>, const ROWS: usize, const VECTORS: usize>(
     simd: S,
-    math: impl Arithmetic<S>,
+    math: Math,
     a: Matrix,
     b: &[f32],
 ) -> [[Vector<S>; VECTORS]; ROWS] {
@@ -132,7 +132,8 @@ fn multiply<S: Simd, const ROWS: usize, const VECTORS: usize>(
     assert!(a.rows == ROWS && a.is_in_bounds());
     assert!(depth == 0 || (depth - 1) * width + VECTORS * lanes::<S>() <= b.len());
     let mut sums = [[splat(simd, 0.0); VECTORS]; ROWS];
-    for step in 0..depth {
+    let steps = if Math::IS_INTEGER { depth - TRAILER } else { depth };
+    for step in 0..steps {
         let mut b_row = [splat(simd, 0.0); VECTORS];
         for (index, vector) in b_row.iter_mut().enumerate() {
             let start = step * width + index * lanes::<S>();
@@ -145,6 +146,16 @@ fn multiply<S: Simd, const ROWS: usize, const VECTORS: usize>(
                 splat(simd, *unsafe { a.data.get_unchecked(row * a.row_stride + step * a.column_stride) });
             for (sum, &b) in sums.iter_mut().zip(&b_row) {
                 *sum = math.multiply_add(word, b, *sum);
+            }
+        }
+    }
+    if Math::IS_INTEGER {
+        for (row, sums) in sums.iter_mut().enumerate() {
+            let trailer = &a.data[row * a.row_stride + steps..][..TRAILER];
+            for (index, sum) in sums.iter_mut().enumerate() {
+                let whole = sum.bitcast::<S::i32s>() - trailer[1].to_bits() as i32;
+                let scales = load(simd, &b[steps * width + index * lanes::<S>()..][..lanes::<S>()], 0.0);
+                *sum = Vector::<S>::float_from(whole) * scales * trailer[0];
             }
         }
     }
