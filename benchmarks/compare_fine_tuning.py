@@ -18,8 +18,11 @@ def main() -> None:
     args = parser.parse_args()
 
     def rows(folder: Path) -> Iterator[list[str | float]]:
-        flags = ["--config", "yoruba-paper", "--device", "cpu", "--max-steps", args.steps]
-        ours = train(args.nmt, args.corpus, folder, flags)
+        # Neither side counts its first two steps, which take the page faults.
+        flags = ["--config", "yoruba-paper", "--device", "cpu", "--overwrite", "--max-steps"]
+        first, ours = (train(args.nmt, args.corpus, folder, [*flags, 2 + more]) for more in (0, args.steps))
+        before, after = (run["tokens"] / run["tokens_per_second"] for run in (first, ours))
+        ours["tokens_per_second"] = (ours["tokens"] - first["tokens"]) / (after - before)
         yield ["Atumpan", ours["parameters"], ours["tokens_per_second"], ours["peak_mib"], ""]
         for precision in ("bf16", "f32"):
             peer: Command = [sys.executable, HERE / "torch_fine_tune.py", args.corpus, folder]

@@ -5,29 +5,24 @@ import argparse
 import itertools
 import sys
 import tempfile
-import time
-from collections.abc import Iterator
+import timeit
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from running import HERE, Command, measured, print_table
+from running import HERE, Command, output_of, print_table
 
 Row = list[str | float]
 
 
-def timed(command: Command, repeats: int = 1) -> tuple[float, int]:
-    """The seconds of the fastest run, and its peak MiB."""
-
-    def once() -> tuple[float, int]:
-        start, (_, memory) = time.perf_counter(), measured(command)
-        return time.perf_counter() - start, memory
-
-    return min(once() for _ in range(repeats))
+def timed(command: Command, repeats: int = 1) -> float:
+    """The seconds of the fastest run."""
+    return min(timeit.repeat(lambda: output_of(command), number=1, repeat=repeats))
 
 
 def scoring(nmt: Path, hypotheses: Path, references: Path) -> Iterator[Row]:
     for metrics in (["bleu"], ["chrf"], ["ter"], ["bleu", "chrf", "ter"]):
-        theirs, _ = timed([sys.executable, "-m", "sacrebleu", references, "-i", hypotheses, "-m", *metrics])
-        ours, _ = timed(
+        theirs = timed([sys.executable, "-m", "sacrebleu", references, "-i", hypotheses, "-m", *metrics])
+        ours = timed(
             [nmt, "score", "--hyp", hypotheses, "--ref", references, "--metrics", ",".join(metrics)], 5
         )
         yield [", ".join(metrics), theirs * 1e3, ours * 1e3, f"{theirs / ours:.0f}×"]
@@ -37,8 +32,9 @@ def commands(nmt: Path, corpus: Path, folder: Path) -> Iterator[tuple[str, Comma
     """What is done, the command, and how often to repeat it. Later ones use the models of earlier ones."""
     pairs = corpus.read_text(encoding="utf-8").removesuffix("\n").split("\n")
 
-    def file(name: str, lines: list[str]) -> Path:
-        (folder / name).write_text("".join(line + "\n" for line in lines), encoding="utf-8")
+    def file(name: str, lines: Iterable[str]) -> Path:
+        with (folder / name).open("w", encoding="utf-8") as out:
+            out.writelines(line + "\n" for line in lines)
         return folder / name
 
     def train(source: Path, out: str, *flags: str | int) -> Command:
@@ -47,7 +43,7 @@ def commands(nmt: Path, corpus: Path, folder: Path) -> Iterator[tuple[str, Comma
 
     for count in (100_000, 1_000_000):
         large = file(
-            "large", [f"{number} {pair}" for number, pair in zip(range(count), itertools.cycle(pairs))]
+            "large", (f"{number} {pair}" for number, pair in zip(range(count), itertools.cycle(pairs)))
         )
         yield (
             f"read {count:,} pairs, learn subwords, take a step, save",
@@ -102,14 +98,9 @@ def main() -> None:
     )
     print()
     with tempfile.TemporaryDirectory() as folder:
-        results = (
-            (name, *timed(command, repeats))
-            for name, command, repeats in commands(args.nmt, args.corpus, Path(folder))
-        )
-        print_table(
-            ["Command", "Seconds", "Peak MiB"],
-            ([name, f"{seconds:.2f}", memory] for name, seconds, memory in results),
-        )
+        tasks = commands(args.nmt, args.corpus, Path(folder))
+        rows = ([name, f"{timed(command, repeats):.2f}"] for name, command, repeats in tasks)
+        print_table(["Command", "Seconds"], rows)
 
 
 if __name__ == "__main__":

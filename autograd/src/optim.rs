@@ -64,12 +64,17 @@ impl Adam {
         let [mean_bias, variance_bias] = betas.map(|beta| 1.0 - beta.powf(self.steps as f64));
         let at_rate = |rate: f64| {
             let kept = 1.0 - rate * weight_decay;
-            [1.0 - betas[0], 1.0 - betas[1], rate / mean_bias, 1.0 / variance_bias, epsilon, kept]
+            [1.0 - betas[0], 1.0 - betas[1], rate / mean_bias, 1.0 / variance_bias, epsilon, kept, 1.0]
         };
         let factors = self.parts.iter().map(|part| part.1).chain(self.parts.is_empty().then_some(1.0));
         let settings: Vec<_> = factors.map(|factor| at_rate(rate * factor)).collect();
         let shape = [settings.len(), formulas::ADAM_SETTINGS];
         Tensor::new(settings.as_flattened(), shape, self.mean.device()).cast(self.mean.dtype())
+    }
+
+    /// Has the step with these `settings` act as if [`clip_gradient`] had come first, which saves a pass.
+    pub fn clip(settings: &Tensor, gradient: &Tensor, limit: f64) {
+        settings.at(1, formulas::ADAM_SETTINGS - 1).assign(&shrinking(&length(gradient), limit));
     }
 
     /// The second half, which is the same work at every step, and so can be replayed.
@@ -122,19 +127,24 @@ impl Sgd {
 
 /// Scales `gradient` down, if needed, to a Euclidean length of `limit`. Returns its length before.
 pub fn clip_gradient(gradient: &Tensor, limit: f64) -> Tensor {
-    let length = gradient.reshape([gradient.len()]).norm(0).squeeze(0);
-    shrink(gradient, &length, limit);
+    let length = length(gradient);
+    gradient.mul_in_place(&shrinking(&length, limit));
     length
 }
 
 /// The max-norm constraint: scales each row of `weight` down, if needed, to a Euclidean length of `limit`.
 pub fn constrain_max_norm(weight: &Tensor, limit: f64) {
-    shrink(weight, &weight.norm(-1), limit);
+    weight.mul_in_place(&shrinking(&weight.norm(-1), limit));
 }
 
-fn shrink(x: &Tensor, length: &Tensor, limit: f64) {
+fn length(x: &Tensor) -> Tensor {
+    x.reshape([x.len()]).norm(0).squeeze(0)
+}
+
+/// The factor that brings a length down to its limit.
+fn shrinking(length: &Tensor, limit: f64) -> Tensor {
     assert!(limit > 0.0, "a limit on a length must be above 0, not {limit}");
-    x.mul_in_place(&(limit / length).minimum(&length.scalar(1.0)));
+    (limit / length).minimum(&length.scalar(1.0))
 }
 
 #[track_caller]

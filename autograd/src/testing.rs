@@ -6,7 +6,7 @@ use atumpan_tensor::{DType, Device, Error, Precision, Tensor};
 use proptest::prelude::*;
 
 use crate::fused::{self, Activation, DropoutMask};
-use crate::optim::{Adam, AdamSettings};
+use crate::optim::{Adam, AdamSettings, clip_gradient};
 use crate::{Var, no_grad};
 
 /// Runs `op` on random inputs of these shapes. Compares the value, with and without recording, and each
@@ -93,6 +93,17 @@ atumpan_tensor::properties! {
             Tensor::stack(&[weights, optimiser.mean, optimiser.variance], 0)
         };
         assert_close(&run(device), &run(&Device::reference()), 1e-6);
+    }
+
+    fn adam_clips_as_clip_gradient_does(device, count in size(1025), limit in 0.1..30.0, seed in 0..1000u64) {
+        let [weights, gradient] = [seed, seed + 1].map(|seed| Sample::new([count], seed).writable_on(device, DType::F32));
+        let [mut inside, mut before] = [(); 2].map(|()| Adam::new(&weights, AdamSettings::default()));
+        let settings = inside.advance(0.1);
+        Adam::clip(&settings, &gradient, limit);
+        inside.apply(&weights, &gradient, &settings);
+        clip_gradient(&gradient, limit);
+        before.step(&weights, &gradient, 0.1);
+        assert_close(&inside.mean, &before.mean, 1e-6);
     }
 
     fn a_label_outside_the_table_is_an_error(device, classes in 1..300usize) {

@@ -196,7 +196,7 @@ fn the_hot_kernels_make_few_passes_and_coalesce_them() {
     let (row, zero, flat) = (normal([width], 5, &device), x.scalar(0.0), x.reshape([x.len()]));
     let (ids, logits) = (ids([rows], 4, 6, &device), x.reshape([2, x.len() / 2]));
     let mask = DropoutMask { rate: 0.1, row_keys: ids.clone(), site: 1 };
-    let (labels, weights, settings) = (ids.slice(0, 0..2), row.slice(0, 0..2), row.slice(0, 0..6));
+    let (labels, weights, settings) = (ids.slice(0, 0..2), row.slice(0, 0..2), row.slice(0, 0..7));
 
     // Each has its passes, and a share for what is small: ids, scalars and partial sums.
     // An uncoalesced pass would count 8 times.

@@ -26,18 +26,19 @@ impl Number for Tensor {
 }
 
 /// How many settings [`adam`] takes.
-pub const ADAM_SETTINGS: usize = 6;
+pub const ADAM_SETTINGS: usize = 7;
 
 /// One Adam step `t` at learning rate `α` and weight decay `λ`. Returns the new `[weight, mean, variance]`.
 ///
-/// The settings are `[1 − β₁, 1 − β₂, α / (1 − β₁ᵗ), 1 / (1 − β₂ᵗ), ε, 1 − αλ]`.
+/// The settings are `[1 − β₁, 1 − β₂, α / (1 − β₁ᵗ), 1 / (1 − β₂ᵗ), ε, 1 − αλ, a factor on the gradient]`.
 #[inline(always)]
 pub fn adam<N: Number>(
     settings: [N; ADAM_SETTINGS],
     gradient: N,
     [weight, mean, variance]: [N; 3],
 ) -> [N; 3] {
-    let [mean_rate, variance_rate, step_size, variance_correction, epsilon, kept] = settings;
+    let [mean_rate, variance_rate, step_size, variance_correction, epsilon, kept, clipping] = settings;
+    let gradient = clipping * gradient;
     let mean = mean.clone() + mean_rate * (gradient.clone() - mean);
     let variance = variance.clone() + variance_rate * (gradient.clone() * gradient - variance);
     let spread = (variance.clone() * variance_correction).square_root() + epsilon;

@@ -1,6 +1,6 @@
 //! One training step.
 
-use atumpan_autograd::optim::{Adam, AdamSettings, clip_gradient, constrain_max_norm};
+use atumpan_autograd::optim::{Adam, AdamSettings, constrain_max_norm};
 use atumpan_autograd::{Parameters, Scope, with_grad};
 use atumpan_tensor::formulas::hash;
 use atumpan_tensor::replay::Replays;
@@ -103,7 +103,7 @@ impl Learner {
         let settings = self.adam.advance(self.recipe.learning_rate(self.model.architecture(), step));
         self.updates.run(weights.device(), vec![settings.clone()], || {
             if learning.clip_norm > 0.0 {
-                clip_gradient(&gradient, learning.clip_norm);
+                Adam::clip(&settings, &gradient, learning.clip_norm);
             }
             self.adam.apply(weights, &gradient, &settings);
             if learning.max_norm > 0.0 {

@@ -108,11 +108,12 @@ impl Gemm {
         packed
     }
 
-    /// Cuts the longer side of `out` into a part for each thread. No sum is cut, so the result is the same
+    /// Cuts `out` into a part for each thread. No sum is cut, so the result is the same
     /// for any number of threads.
     pub fn parallel(self, a: Matrix, b: Right, out: MatrixMut, epilogue: Epilogue) {
         let (rows, depth, columns) = (a.rows, a.columns, out.columns());
-        if rows > columns {
+        // Each band of rows packs all of `b`, which costs more than `a` does when it is weights from memory.
+        if rows > 2 * columns {
             let step = threads::per_job(rows, depth * columns / 16).next_multiple_of(STRIP_ROWS);
             threads::share(out.row_parts(step), |(rows, out)| {
                 self.serial(a.part(rows, 0..depth), b, out, epilogue)
@@ -192,6 +193,10 @@ impl Gemm {
             for rows in blocks(a.rows, 2 * STRIP_ROWS) {
                 self.pack_rows(a.part(rows.clone(), 0..a.columns), room);
                 let packed = Matrix::new(room, rows.len(), depth, depth);
+                // Few rows pass at a time here, so what is wanted next is more of `a`.
+                let next = a.data.get(rows.end * a.row_stride..(rows.end + rows.len()) * a.row_stride);
+                let next = next.filter(|_| a.row_stride <= 3 * a.columns);
+                let panels = Panels { upcoming: next.unwrap_or_default(), ..panels };
                 self.strips(packed, panels, out.part(rows, 0..columns), epilogue);
             }
             return;

@@ -5,7 +5,7 @@ use fearless_simd::prelude::*;
 use super::arithmetic::{Arithmetic, with_arithmetic};
 use super::{Gemm, Matrix};
 use crate::cpu::isa::vectorized;
-use crate::cpu::vectors::{MOST_LANES, Vector, lanes, load, splat, store};
+use crate::cpu::vectors::{MOST_LANES, Vector, lanes, load, prefetch, splat, store};
 
 impl Gemm {
     /// Packs `source: [depth, columns]` as `[panels, depth in words, width]`. Where the last panel runs past
@@ -64,6 +64,10 @@ fn from_rows<S: Simd, Math: Arithmetic<S>>(
             for word in band..words.min(band + BAND) {
                 let row = &source.data[word * Math::PACKED * source.row_stride + first..];
                 let (mut column, end) = (0, width.min(source.columns - first));
+                for below in 0..Math::PACKED {
+                    let next = (BAND * Math::PACKED + below) * source.row_stride;
+                    prefetch(row.get(next..next + end).unwrap_or_default());
+                }
                 while column < end {
                     let mut vector = load(simd, &row[column..], 0.0);
                     if Math::PACKED == 2 {
@@ -104,6 +108,9 @@ fn from_columns<S: Simd, Math: Arithmetic<S>>(
         for word in (0..words).step_by(lanes) {
             let mut square = [splat(simd, 0.0); MOST_LANES];
             for lane in 0..lanes {
+                // So many short runs at once are more than the processor foresees.
+                let next = (first + lanes + lane) * source.column_stride + word * Math::PACKED;
+                prefetch(source.data.get(next..next + lanes * Math::PACKED).unwrap_or_default());
                 square[lane] = words_along(simd, math, &columns[lane][word * Math::PACKED..]);
             }
             for (lane, &vector) in transposed::<S>(square).iter().enumerate().take(lanes) {

@@ -110,7 +110,11 @@ fn strip<S: Simd, const ROWS: usize>(
             column += lanes::<S>();
             continue;
         }
-        let out = out.part(0..ROWS, column..column + width);
+        let mut out = out.part(0..ROWS, column..column + width);
+        // The tile's place arrives in the cache while its sums are made.
+        for row in 0..ROWS {
+            prefetch(out.row(row));
+        }
         if const { has_32_registers::<S>() } {
             finish(simd, multiply::<S, _, ROWS, 4>(simd, math, a, b), out, epilogue);
         } else {
