@@ -98,7 +98,7 @@ pub struct LearningSettings {
     /// The learning rate at the end of the warm-up. Without it, the model's shape decides.
     pub peak_rate: Option<f64>,
     /// Whether each tensor's rate is also multiplied by the size of its first values, which in T5 differ
-    /// five-hundredfold. Without it: yes, for a pretrained start with no `peak_rate`.
+    /// some hundredfold. Without it: yes, for a pretrained start with no `peak_rate`.
     pub relative_rates: Option<bool>,
     /// Factors on the rates of some parts, such as `encoder`, `cross_attention` or `decoder.0`.
     pub rate_factors: BTreeMap<String, f64>,
