@@ -3,6 +3,8 @@
 use atumpan_autograd::fused::{self, DropoutMask};
 use atumpan_autograd::testing::matches_definition;
 use atumpan_cuda::{Gpu, ladder};
+use atumpan_tensor::formulas::ADAM_SETTINGS;
+use atumpan_tensor::formulas::ADAM_SETTINGS;
 use atumpan_tensor::fused::FusedKernels;
 use atumpan_tensor::fused::Norm;
 use atumpan_tensor::testing::{Sample, assert_agree, assert_close, ids};
@@ -196,7 +198,8 @@ fn the_hot_kernels_make_few_passes_and_coalesce_them() {
     let (row, zero, flat) = (normal([width], 5, &device), x.scalar(0.0), x.reshape([x.len()]));
     let (ids, logits) = (ids([rows], 4, 6, &device), x.reshape([2, x.len() / 2]));
     let mask = DropoutMask { rate: 0.1, row_keys: ids.clone(), site: 1 };
-    let (labels, weights, settings) = (ids.slice(0, 0..2), row.slice(0, 0..2), row.slice(0, 0..7));
+    let (labels, weights, settings) =
+        (ids.slice(0, 0..2), row.slice(0, 0..2), row.slice(0, 0..ADAM_SETTINGS));
 
     // Each has its passes, and a share for what is small: ids, scalars and partial sums.
     // An uncoalesced pass would count 8 times.
@@ -212,7 +215,12 @@ fn the_hot_kernels_make_few_passes_and_coalesce_them() {
         ("embedding", passes_over(&x, || x.index_select(0, &ids)), 2.0, 0.1),
         ("its gradient", passes_over(&x, || y.scatter_add(0, &ids.unsqueeze(1), &x)), 1.0, 1.0),
         ("dropout", passes_over(&x, || gpu.dropout(&x, Some(&y), &mask)), 3.0, 0.1),
-        ("adam", passes_over(&x, || gpu.adam(&settings, &x, [&y, &mean, &variance])), 7.0, 0.4),
+        (
+            "adam",
+            passes_over(&x, || gpu.adam(&settings, &x, [&y, &mean, &variance])),
+            7.0,
+            ADAM_SETTINGS as f64 / 16.0,
+        ),
         // A pass for each use of the gain or the bias, which stay in the cache.
         (
             "layer norm",
