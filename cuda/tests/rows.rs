@@ -4,7 +4,6 @@ use atumpan_autograd::fused::{self, DropoutMask};
 use atumpan_autograd::testing::matches_definition;
 use atumpan_cuda::{Gpu, ladder};
 use atumpan_tensor::formulas::ADAM_SETTINGS;
-use atumpan_tensor::formulas::ADAM_SETTINGS;
 use atumpan_tensor::fused::FusedKernels;
 use atumpan_tensor::fused::Norm;
 use atumpan_tensor::testing::{Sample, assert_agree, assert_close, ids};
