@@ -37,8 +37,8 @@ def commands(nmt: Path, corpus: Path, folder: Path) -> Iterator[tuple[str, Comma
             out.writelines(line + "\n" for line in lines)
         return folder / name
 
-    def train(source: Path, out: str, *flags: str | int) -> Command:
-        files: Command = ["--train", source, "--valid", file("valid", pairs[:2]), "--out", folder / out]
+    def train(source: Path, out: str, *flags: str | int | Path, valid: int = 2) -> Command:
+        files: Command = ["--train", source, "--valid", file("valid", pairs[:valid]), "--out", folder / out]
         return [nmt, "train", *files, "--device", "cpu", "--overwrite", *flags]
 
     for count in (100_000, 1_000_000):
@@ -60,6 +60,12 @@ def commands(nmt: Path, corpus: Path, folder: Path) -> Iterator[tuple[str, Comma
             train(corpus, "tiny", "--max-steps", 100, "--threads", threads),
             1,
         )
+    yield "the same, validating on 2,000 pairs", train(corpus, "tiny", "--max-steps", 100, valid=2000), 1
+    few = file("few", pairs[:5000])
+    for saves in (1, 5):
+        recipe = file("saving.toml", ["[run]", "max_steps = 5", f"validate_every = {5 // saves}"])
+        command = train(few, "medium", "--config", recipe, "--preset", "medium")
+        yield f"`medium`, 5 steps, saved after {saves} of them", command, 1
 
     sources = [pair.split("\t")[0] for pair in pairs]
     one_step = train(corpus, "small", "--config", "plain", "--preset", "small", "--max-steps", 1)
@@ -69,6 +75,11 @@ def commands(nmt: Path, corpus: Path, folder: Path) -> Iterator[tuple[str, Comma
         "start, and translate a line with it",
         [*translate, folder / "small", "--input", file("line", ["Thank you."])],
         5,
+    )
+    yield (
+        "load `medium`, and translate nothing",
+        [*translate, folder / "medium", "--input", file("none", [])],
+        3,
     )
     many: Command = [*translate, folder / "tiny", "--input", file("many", sources[:500])]
     for beam, threads in [(1, 1), (1, 2), (12, 1), (12, 2)]:

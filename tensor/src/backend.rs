@@ -193,12 +193,22 @@ pub enum ReduceOp {
     Sum,
     SumOfSquares,
     Max,
+    Min,
 }
 
 impl ReduceOp {
     /// The result for no numbers.
     pub fn identity(self) -> f64 {
-        if self == Self::Max { f64::NEG_INFINITY } else { 0.0 }
+        match self {
+            Self::Sum | Self::SumOfSquares => 0.0,
+            Self::Max => f64::NEG_INFINITY,
+            Self::Min => f64::INFINITY,
+        }
+    }
+
+    /// The op that joins partial results of this one.
+    pub fn joining(self) -> Self {
+        if self == Self::SumOfSquares { Self::Sum } else { self }
     }
 
     /// Takes one more number into the result.
@@ -207,6 +217,7 @@ impl ReduceOp {
             Self::Sum => so_far + x,
             Self::SumOfSquares => so_far + x * x,
             Self::Max => BinaryOp::Maximum.apply(so_far, x),
+            Self::Min => BinaryOp::Minimum.apply(so_far, x),
         }
     }
 }

@@ -66,8 +66,10 @@ impl Device {
         if self.parallelism() == 1 {
             return jobs.into_iter().map(run).collect();
         }
-        // Even a single job moves into the pool, where its ops can hand out work without waking anyone.
-        rayon::scope(|_| threads::share(jobs, &run))
+        if jobs.len() == 1 {
+            return threads::with_others_awake(|| threads::share(jobs, &run));
+        }
+        threads::share(jobs, &run)
     }
 
     /// What does the work.

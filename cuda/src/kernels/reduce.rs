@@ -42,7 +42,7 @@ pub fn along(gpu: &Gpu, op: ReduceOp, x: &Tensor, axis: usize, out: &Tensor) {
     gpu.launch(&kernel, [blocks, 1, 1], &arguments![&x, &folded, lines, size, inner, parts]);
 
     if parts > 1 {
-        along(gpu, if op == ReduceOp::Max { op } else { ReduceOp::Sum }, &folded, axis, out);
+        along(gpu, op.joining(), &folded, axis, out);
     } else if !is_direct {
         out.assign(&folded);
     }
@@ -63,6 +63,7 @@ impl Kernel for Reduce {
             ReduceOp::Sum => "sum",
             ReduceOp::SumOfSquares => "squares",
             ReduceOp::Max => "max",
+            ReduceOp::Min => "min",
         };
         format!("reduce_{}_{op}_{}", if self.rows { "rows" } else { "columns" }, self.dtype)
     }
@@ -126,7 +127,12 @@ impl Reduce {
     }
 
     fn join<T: Real>(&self, a: Value<T>, b: Value<T>) -> Value<T> {
-        binary(if self.op == ReduceOp::Max { BinaryOp::Maximum } else { BinaryOp::Add }, a, b)
+        let op = match self.op {
+            ReduceOp::Sum | ReduceOp::SumOfSquares => BinaryOp::Add,
+            ReduceOp::Max => BinaryOp::Maximum,
+            ReduceOp::Min => BinaryOp::Minimum,
+        };
+        binary(op, a, b)
     }
 
     /// In pairs, then pairs of pairs.
@@ -138,7 +144,7 @@ impl Reduce {
 
 pub fn variants() -> Variants {
     let mut all = Variants::new();
-    for op in [ReduceOp::Sum, ReduceOp::SumOfSquares, ReduceOp::Max] {
+    for op in [ReduceOp::Sum, ReduceOp::SumOfSquares, ReduceOp::Max, ReduceOp::Min] {
         for dtype in [DType::F32, DType::F64] {
             all.extend([true, false].map(|rows| Box::new(Reduce { op, dtype, rows }) as _));
         }

@@ -8,7 +8,7 @@ use half::slice::HalfFloatSliceExt;
 use super::functions::{MOST_ANGLE, Vectors, exp, log, sine, tanh};
 use super::isa::{Isa, vectorized};
 use super::threads;
-use super::vectors::{Vector, lanewise, maximum, splat};
+use super::vectors::{Vector, lanewise, maximum, minimum, splat};
 use crate::backend::{BinaryOp, UnaryOp};
 use crate::dtype::with_element;
 use crate::formulas::{GELU, Lanes, TANH_GELU, gelu};
@@ -17,12 +17,13 @@ use crate::{DType, Element, Layout, Tensor, bf16, f16, host};
 /// Elements in a chunk: few enough for every operand to stay in the first-level cache.
 const CHUNK: usize = 1024;
 
-pub fn copy(x: &Tensor, out: &Tensor) {
-    in_chunks(&[x], out, false, &|inputs, out| out.copy_from_slice(inputs[0]));
+pub fn copy(isa: Isa, x: &Tensor, out: &Tensor) {
+    in_chunks(isa, &[x], out, false, &|inputs, out| out.copy_from_slice(inputs[0]));
 }
 
 pub fn unary(isa: Isa, op: UnaryOp, x: &Tensor, out: &Tensor) {
     in_chunks(
+        isa,
         &[x],
         out,
         false,
@@ -60,6 +61,7 @@ fn unary_chunk<S: Simd>(simd: S, op: UnaryOp, x: &[f32], out: &mut [f32]) {
 pub fn binary(isa: Isa, op: BinaryOp, a: Option<&Tensor>, b: &Tensor, out: &Tensor) {
     let operands = [b, a.unwrap_or(b)];
     in_chunks(
+        isa,
         &operands[..1 + usize::from(a.is_some())],
         out,
         a.is_none(),
@@ -84,7 +86,7 @@ fn binary_chunk<S: Simd>(simd: S, op: BinaryOp, a: Option<&[f32]>, b: &[f32], ou
         BinaryOp::Mul => map!(|a, b| a * b),
         BinaryOp::Div => map!(|a, b| a / b),
         BinaryOp::Maximum => map!(|a, b| maximum::<S>(a, b)),
-        BinaryOp::Minimum => map!(|a, b| -maximum::<S>(-a, -b)),
+        BinaryOp::Minimum => map!(|a, b| minimum::<S>(a, b)),
         BinaryOp::Equal => map!(|a, b| a.simd_eq(b).select(one, zero)),
         BinaryOp::Less => map!(|a, b| a.simd_lt(b).select(one, zero)),
         BinaryOp::Pow | BinaryOp::Hash => {
@@ -104,6 +106,7 @@ pub fn select(isa: Isa, operands: [&Tensor; 3], out: &Tensor) {
         lanewise!(simd, inputs => [out], 0.0, |[condition, a, b], _| [condition.simd_eq(zero).select(b, a)]);
     }
     in_chunks(
+        isa,
         &operands,
         out,
         false,
@@ -114,14 +117,15 @@ pub fn select(isa: Isa, operands: [&Tensor; 3], out: &Tensor) {
 type Kernel<'a> = &'a (dyn Fn(&[&[f32]], &mut [f32]) + Sync);
 
 /// Calls `kernel` on matching chunks of the inputs and of `out`. `reads_out` says that it needs the old values.
-fn in_chunks(inputs: &[&Tensor], out: &Tensor, reads_out: bool, kernel: Kernel) {
+fn in_chunks(isa: Isa, inputs: &[&Tensor], out: &Tensor, reads_out: bool, kernel: Kernel) {
     if out.is_empty() {
         return;
     }
     let locks: Vec<_> = inputs.iter().map(|x| host::read::<u8>(x)).collect();
-    let sources: Vec<_> = inputs.iter().zip(&locks).map(|(x, bytes)| (Strided::of(x), &**bytes)).collect();
-    let target = Strided::of(out);
-    // Writes `elements` of `out`, whose memory from element `first` on is `bytes`.
+    let sources: Vec<_> =
+        inputs.iter().zip(&locks).map(|(x, bytes)| (Strided::of(isa, x), &**bytes)).collect();
+    let target = Strided::of(isa, out);
+    // Writes `elements` of `out`, whose memory from position `first` on is `bytes`.
     let run = |elements: Range<usize>, first: usize, bytes: &mut [u8]| {
         let size = CHUNK.min(elements.len());
         let mut scratch = vec![0.0; size * (sources.len() + 1)];
@@ -133,64 +137,84 @@ fn in_chunks(inputs: &[&Tensor], out: &Tensor, reads_out: bool, kernel: Kernel) 
                 let buffer = buffers.next().unwrap();
                 // A single number, broadcast, is already in its buffer after the first chunk.
                 let unchanged = start > elements.start && source.layout.strides() == [0];
-                *read = if unchanged { buffer } else { source.read(bytes, chunk.clone(), buffer) };
+                *read = if unchanged { buffer } else { source.read(bytes, 0, chunk.clone(), buffer) };
             }
-            let (read, chunk) = (&read[..sources.len()], chunk.start - first..chunk.end - first);
+            let read = &read[..sources.len()];
             if target.is_dense() {
-                kernel(read, &mut bytemuck::cast_slice_mut(bytes)[chunk]);
+                kernel(read, &mut bytemuck::cast_slice_mut(bytes)[chunk.start - first..chunk.end - first]);
                 continue;
             }
             let buffer = buffers.next().unwrap();
             if reads_out {
-                target.read(bytes, chunk.clone(), buffer);
+                target.read(bytes, first, chunk.clone(), buffer);
             }
             kernel(read, buffer);
-            target.write(buffer, chunk, bytes);
+            target.write(buffer, chunk, bytes, first);
         }
     };
-    let bytes = &mut *host::write::<u8>(out);
-    if out.layout().is_contiguous() {
-        threads::over_rows(bytes, out.dtype().size(), 1, |elements, part| {
-            run(elements.clone(), elements.start, part)
-        });
-    } else {
-        run(0..out.len(), 0, bytes);
-    }
+    let mut rest = &mut *host::write::<u8>(out);
+    let step = if target.is_ascending() { threads::per_job(out.len(), 1) } else { out.len() };
+    // From the last part back, each takes the memory from its first element on.
+    let parts = (0..out.len()).step_by(step).rev().map(|start| {
+        let first = target.layout.position(start);
+        let bytes = rest.split_off_mut(first * out.dtype().size()..).expect("an element lies in its memory");
+        (start..out.len().min(start + step), first, bytes)
+    });
+    threads::share(parts, |(elements, first, bytes)| run(elements, first, bytes));
 }
 
 /// Converts between a tensor's memory and contiguous f32.
 struct Strided {
+    isa: Isa,
     layout: Layout,
     dtype: DType,
 }
 
 impl Strided {
-    fn of(x: &Tensor) -> Self {
-        Self { layout: x.layout().merged(), dtype: x.dtype() }
+    fn of(isa: Isa, x: &Tensor) -> Self {
+        Self { isa, layout: x.layout().merged(), dtype: x.dtype() }
     }
 
     fn is_dense(&self) -> bool {
         self.dtype == DType::F32 && self.layout.strides() == [1]
     }
 
-    /// Cuts `elements` into runs along the last axis: `(position in memory, stride, place in the chunk)`.
-    fn runs(&self, elements: Range<usize>) -> impl Iterator<Item = (usize, usize, Range<usize>)> {
+    /// Whether later elements lie later in memory.
+    fn is_ascending(&self) -> bool {
+        let extent = |inner: usize, (size, stride): (usize, usize)| {
+            (stride >= inner).then(|| inner + (size - 1) * stride)
+        };
+        self.layout.axes().rev().try_fold(1, extent).is_some()
+    }
+
+    /// Cuts `elements` into runs along the last axis: `(position in memory from first, stride, place in the chunk)`.
+    fn runs(
+        &self,
+        first: usize,
+        elements: Range<usize>,
+    ) -> impl Iterator<Item = (usize, usize, Range<usize>)> {
         let (size, stride) = self.layout.axes().next_back().expect("a merged layout has an axis");
         let mut next = elements.start;
         std::iter::from_fn(move || {
             let start = next;
             next = elements.end.min(start - start % size + size);
             let place = start - elements.start..next - elements.start;
-            (start < next).then(|| (self.layout.position(start), stride, place))
+            (start < next).then(|| (self.layout.position(start) - first, stride, place))
         })
     }
 
     /// The elements as f32: in place if they are dense, or else copied to `buffer`.
-    fn read<'a>(&self, bytes: &'a [u8], elements: Range<usize>, buffer: &'a mut [f32]) -> &'a [f32] {
+    fn read<'a>(
+        &self,
+        bytes: &'a [u8],
+        first: usize,
+        elements: Range<usize>,
+        buffer: &'a mut [f32],
+    ) -> &'a [f32] {
         if self.is_dense() {
-            return &bytemuck::cast_slice(bytes)[elements];
+            return &bytemuck::cast_slice(bytes)[elements.start - first..elements.end - first];
         }
-        for (position, stride, place) in self.runs(elements) {
+        for (position, stride, place) in self.runs(first, elements) {
             let run = position..position + place.len();
             let out = &mut buffer[place];
             match (self.dtype, stride) {
@@ -210,14 +234,15 @@ impl Strided {
         buffer
     }
 
-    fn write(&self, buffer: &[f32], elements: Range<usize>, bytes: &mut [u8]) {
-        for (position, stride, place) in self.runs(elements) {
+    fn write(&self, buffer: &[f32], elements: Range<usize>, bytes: &mut [u8], first: usize) {
+        for (position, stride, place) in self.runs(first, elements) {
             let run = position..position + place.len();
             let values = &buffer[place];
             match (self.dtype, stride) {
                 (DType::F32, 1) => bytemuck::cast_slice_mut(bytes)[run].copy_from_slice(values),
                 (DType::Bf16, 1) => {
-                    bytemuck::cast_slice_mut::<_, bf16>(bytes)[run].convert_from_f32_slice(values)
+                    let pairs = bytemuck::cast_slice_mut(bytes)[run].iter_mut().zip(values);
+                    vectorized!(self.isa, _ => for (out, &x) in pairs { *out = bf16::from_f32(x) })
                 }
                 (DType::F16, 1) => {
                     bytemuck::cast_slice_mut::<_, f16>(bytes)[run].convert_from_f32_slice(values)

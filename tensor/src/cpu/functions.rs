@@ -5,6 +5,9 @@ use fearless_simd::prelude::*;
 use super::vectors::{Vector, splat};
 use crate::formulas::Lanes;
 
+/// Adding this rounds a small number to a whole one, and leaves it in the low bits.
+pub const ROUNDER: f32 = (3 << 22) as f32;
+
 /// Lets a shared formula work on vectors.
 #[derive(Clone, Copy)]
 pub struct Vectors<S>(pub S);
@@ -44,12 +47,12 @@ pub fn softmax_exp<S: Simd>(simd: S, x: Vector<S>) -> Vector<S> {
 /// `eˣ = 2ⁿ·eʳ`, with whole `n` and `|r| ≤ ½ ln 2`, where a short Taylor series is enough.
 #[inline(always)]
 fn exp_above<S: Simd>(simd: S, x: Vector<S>, floor: f32) -> Vector<S> {
-    // Adding this rounds to a whole number, and leaves the exponent field of 2ⁿ⁻¹ in the low bits.
-    const ROUNDER: f32 = (3 << 22) as f32 + 126.0;
+    // This leaves the exponent field of 2ⁿ⁻¹ in the low bits.
+    const TO_EXPONENT: f32 = ROUNDER + 126.0;
     // ln 2 in two parts. The first has so few bits that its product with n is exact.
     const LN_2: [f32; 2] = [355.0 / 512.0, (std::f64::consts::LN_2 - 355.0 / 512.0) as f32];
-    let rounded = x.mul_add(std::f32::consts::LOG2_E, ROUNDER);
-    let n = rounded - ROUNDER;
+    let rounded = x.mul_add(std::f32::consts::LOG2_E, TO_EXPONENT);
+    let n = rounded - TO_EXPONENT;
     let r = n.mul_add(-LN_2[1], n.mul_add(-LN_2[0], x));
     let doubled_series =
         polynomial(simd, [2.0, 2.0, 1.0, 2.0 / 6.0, 2.0 / 24.0, 2.0 / 120.0, 2.0 / 720.0], r);
@@ -93,7 +96,6 @@ pub const MOST_ANGLE: f32 = 8192.0;
 /// `sin(x + π·half_turns)`, for `half_turns` of 0, or ½ for the cosine. The error is absolute.
 #[inline(always)]
 pub fn sine<S: Simd>(simd: S, x: Vector<S>, half_turns: f32) -> Vector<S> {
-    const ROUNDER: f32 = (3 << 22) as f32;
     // π in three parts. The first two have so few bits that their products are exact.
     const PI: [f32; 3] =
         [201.0 / 64.0, 507.0 / 524_288.0, (std::f64::consts::PI - 201.0 / 64.0 - 507.0 / 524_288.0) as f32];

@@ -100,6 +100,11 @@ impl Backend for Cpu {
         if !out.layout().is_contiguous() {
             return out.assign(&out.scalar(value));
         }
+        if value.to_bits() == 0 {
+            // As bytes, this is `memset`, which does not first read what it overwrites.
+            threads::over_rows(&mut host::write::<u8>(out), 1, 1, |_, part| part.fill(0));
+            return;
+        }
         with_element!(out.dtype(), T => {
             let value = <T as Element>::from_f64(value);
             threads::over_rows(&mut host::write::<T>(out), 1, 1, |_, part| part.fill(value));
@@ -107,7 +112,7 @@ impl Backend for Cpu {
     }
 
     fn copy(&self, x: &Tensor, out: &Tensor) {
-        if fit_f32(&[x, out]) { elementwise::copy(x, out) } else { self.reference.copy(x, out) }
+        if fit_f32(&[x, out]) { elementwise::copy(self.isa, x, out) } else { self.reference.copy(x, out) }
     }
 
     fn unary(&self, op: UnaryOp, x: &Tensor, out: &Tensor) {

@@ -4,7 +4,7 @@ use fearless_simd::prelude::*;
 
 use super::isa::{Isa, vectorized};
 use super::threads;
-use super::vectors::{Vector, fold, lanes, lanewise, load, maximum};
+use super::vectors::{Vector, fold, lanes, lanewise, load, maximum, minimum};
 use crate::backend::ReduceOp;
 use crate::reference::descending;
 use crate::{Tensor, host};
@@ -28,7 +28,7 @@ pub fn along(isa: Isa, op: ReduceOp, x: &Tensor, axis: usize, out: &Tensor) {
             vectorized!(isa, simd => for (part, values) in parts.iter_mut().zip(values) { *part = of_row(simd, op, values) })
         });
         host::write::<f32>(out)[0] =
-            parts.into_iter().fold(op.identity(), |all, part| joining(op).fold(all, part)) as f32;
+            parts.into_iter().fold(op.identity(), |all, part| op.joining().fold(all, part)) as f32;
         return;
     }
     threads::over_rows(&mut host::write::<f32>(out), inner, size, |outer, out| {
@@ -45,12 +45,8 @@ fn step<S: Simd>(op: ReduceOp, so_far: Vector<S>, x: Vector<S>) -> Vector<S> {
         ReduceOp::Sum => so_far + x,
         ReduceOp::SumOfSquares => x.mul_add(x, so_far),
         ReduceOp::Max => maximum::<S>(so_far, x),
+        ReduceOp::Min => minimum::<S>(so_far, x),
     }
-}
-
-/// The op that joins partial results of `op`.
-fn joining(op: ReduceOp) -> ReduceOp {
-    if op == ReduceOp::Max { op } else { ReduceOp::Sum }
 }
 
 #[inline(always)]
@@ -63,14 +59,16 @@ fn of_row<S: Simd>(simd: S, op: ReduceOp, row: &[f32]) -> f64 {
             op.identity() as f32,
             #[inline(always)]
             |so_far, x| step::<S>(op, so_far, x),
+            #[inline(always)]
+            |a, b| step::<S>(op.joining(), a, b),
         );
-        // `reduce_max` may pass over a NaN.
-        let lane = if op == ReduceOp::Max && !partial.is_nan().any_true() {
-            partial.reduce_max()
-        } else {
-            partial.reduce_sum()
+        // Unlike a sum, the other two may pass over a NaN.
+        let lane = match op {
+            ReduceOp::Max if !partial.is_nan().any_true() => partial.reduce_max(),
+            ReduceOp::Min if !partial.is_nan().any_true() => partial.reduce_min(),
+            _ => partial.reduce_sum(),
         };
-        total = joining(op).fold(total, lane.into());
+        total = op.joining().fold(total, lane.into());
     }
     total
 }
@@ -84,7 +82,7 @@ fn of_columns<S: Simd>(simd: S, op: ReduceOp, rows: &[f32], out: &mut [f32]) {
             lanewise!(simd, [row] => [&mut *out], 0.0, |[x], [so_far]| [step::<S>(op, so_far, x)]);
         }
         for (total, out) in totals.iter_mut().zip(&mut *out) {
-            *total = joining(op).fold(*total, (*out).into());
+            *total = op.joining().fold(*total, (*out).into());
             *out = *total as f32;
         }
     }

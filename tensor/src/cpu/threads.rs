@@ -2,11 +2,16 @@
 
 use std::cell::Cell;
 use std::ops::Range;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
 
 /// Less work than this, counted in elements touched, is not worth waking a thread for.
 const GRAIN: usize = 1 << 16;
+
+/// How long a thread that is kept awake looks for work before it goes to sleep after all.
+const PATIENCE: Duration = Duration::from_millis(1);
 
 thread_local! {
     /// The running job's share of the threads, if it is one of several.
@@ -42,6 +47,25 @@ pub fn share<J: Send, R: Send>(jobs: impl IntoIterator<Item = J>, run: impl Fn(J
         run(job)
     };
     jobs.into_par_iter().with_max_len(1).map(run_with_share).collect()
+}
+
+/// Runs `work` inside the pool, while the other threads watch for its jobs. Waking a thread takes longer than one
+/// of the small products that decoding a single sentence is made of.
+pub fn with_others_awake<R: Send>(work: impl FnOnce() -> R + Send) -> R {
+    rayon::scope(|_| {
+        let (running, own) = (Arc::new(()), rayon::current_thread_index());
+        let watched = Arc::downgrade(&running);
+        rayon::spawn_broadcast(move |thread| {
+            let mut last_job = Instant::now();
+            while own != Some(thread.index()) && watched.strong_count() > 0 && last_job.elapsed() < PATIENCE {
+                match rayon::yield_now() {
+                    Some(rayon::Yield::Executed) => last_job = Instant::now(),
+                    _ => std::thread::yield_now(),
+                }
+            }
+        });
+        work()
+    })
 }
 
 /// Calls `run(rows, their part of out)` on parts that cover `out`. An element costs `work`.

@@ -112,16 +112,25 @@ macro_rules! lanewise {
 }
 pub(super) use lanewise;
 
-/// Folds `values` into a vector of partial results. `padding` must leave a partial result unchanged.
+/// Folds `values` into a vector of partial results, which `join` combines. `padding` must leave them unchanged.
 #[inline(always)]
 pub fn fold<S: Simd>(
     simd: S,
     values: &[f32],
     padding: f32,
     step: impl Fn(Vector<S>, Vector<S>) -> Vector<S>,
+    join: impl Fn(Vector<S>, Vector<S>) -> Vector<S>,
 ) -> Vector<S> {
-    let mut partial = splat(simd, padding);
-    lanewise!(simd, [values] => [], padding, |[x], _| {
+    // Four at a time, so that no step waits for the one before.
+    let mut partials = [splat(simd, padding); 4];
+    let (whole, rest) = values.split_at(values.len() - values.len() % (partials.len() * lanes::<S>()));
+    for four in whole.chunks_exact(partials.len() * lanes::<S>()) {
+        for (partial, part) in partials.iter_mut().zip(four.chunks_exact(lanes::<S>())) {
+            *partial = step(*partial, load(simd, part, 0.0));
+        }
+    }
+    let mut partial = join(join(partials[0], partials[1]), join(partials[2], partials[3]));
+    lanewise!(simd, [rest] => [], padding, |[x], _| {
         partial = step(partial, x);
         []
     });
@@ -135,7 +144,9 @@ pub fn sum<S: Simd>(simd: S, values: &[f32]) -> f32 {
         values,
         0.0,
         #[inline(always)]
-        |total, x| total + x,
+        |a, b| a + b,
+        #[inline(always)]
+        |a, b| a + b,
     )
     .reduce_sum()
 }
@@ -143,20 +154,16 @@ pub fn sum<S: Simd>(simd: S, values: &[f32]) -> f32 {
 /// The largest value. It may pass over a NaN.
 #[inline(always)]
 pub fn largest<S: Simd>(simd: S, values: &[f32]) -> f32 {
-    let mut most = [splat(simd, f32::NEG_INFINITY); 4];
-    let (whole, rest) = values.split_at(values.len() - values.len() % (most.len() * lanes::<S>()));
-    // Four at a time, so that no comparison waits for the one before.
-    for four in whole.chunks_exact(most.len() * lanes::<S>()) {
-        for (most, part) in most.iter_mut().zip(four.chunks_exact(lanes::<S>())) {
-            *most = most.max(load(simd, part, 0.0));
-        }
-    }
-    let mut most = most[0].max(most[1]).max(most[2].max(most[3]));
-    lanewise!(simd, [rest] => [], f32::NEG_INFINITY, |[x], _| {
-        most = most.max(x);
-        []
-    });
-    most.reduce_max()
+    fold(
+        simd,
+        values,
+        f32::NEG_INFINITY,
+        #[inline(always)]
+        |a, b| a.max(b),
+        #[inline(always)]
+        |a, b| a.max(b),
+    )
+    .reduce_max()
 }
 
 #[inline(always)]
@@ -173,4 +180,10 @@ pub fn dot<S: Simd>(simd: S, a: &[f32], b: &[f32]) -> f32 {
 #[inline(always)]
 pub fn maximum<S: Simd>(a: Vector<S>, b: Vector<S>) -> Vector<S> {
     (a.simd_gt(b) | a.is_nan()).select(a, b)
+}
+
+/// The smaller of each pair of lanes, or NaN if either is.
+#[inline(always)]
+pub fn minimum<S: Simd>(a: Vector<S>, b: Vector<S>) -> Vector<S> {
+    (a.simd_lt(b) | a.is_nan()).select(a, b)
 }

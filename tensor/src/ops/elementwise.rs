@@ -85,7 +85,9 @@ impl Tensor {
     /// Limits each element to `low..=high`.
     #[track_caller]
     pub fn clamp(&self, low: f64, high: f64) -> Tensor {
-        self.maximum(&self.scalar(low)).minimum(&self.scalar(high))
+        let raised = self.maximum(&self.scalar(low));
+        raised.update("clamp", BinaryOp::Minimum, &self.scalar(high));
+        raised
     }
 
     /// Takes from `nonzero` where this tensor is not 0, and from `zero` where it is.

@@ -37,7 +37,7 @@ impl Tensor {
     }
 
     #[track_caller]
-    fn update(&self, name: &str, op: BinaryOp, other: &Tensor) {
+    pub(super) fn update(&self, name: &str, op: BinaryOp, other: &Tensor) {
         self.check_partner(name, other, self.dtype());
         self.backend().update(op, &self.operand(name, other).stretched(name, self.shape()), self);
     }

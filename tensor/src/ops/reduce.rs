@@ -45,7 +45,7 @@ impl Tensor {
     #[track_caller]
     pub fn min(&self, axis: isize) -> Tensor {
         check_float("min", self);
-        -(-self).reduce("min", ReduceOp::Max, axis)
+        self.reduce("min", ReduceOp::Min, axis)
     }
 
     /// The sum of all elements, as a tensor with no axes.

@@ -71,7 +71,9 @@ fn decoding(bench: &Bench, size @ [count, beam]: [usize; 2]) -> Result<()> {
                 .and(stepper.step(&Vec::from_iter(hypotheses.map(extension)), beam).map(drop));
         }
     };
-    let seconds = bench.stopwatch.seconds(&bench.device, write)? / LENGTH as f64;
+    // As a job of the device's, which is how a translator runs it.
+    let timed = bench.device.side_by_side(vec![write], |write| bench.stopwatch.seconds(&bench.device, write));
+    let seconds = timed.into_iter().sum::<Result<f64>>()? / LENGTH as f64;
     fault?;
 
     // The keys and values of cross-attention are made only once.

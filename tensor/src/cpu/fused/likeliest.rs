@@ -1,13 +1,11 @@
 //! The likeliest words, straight from the product. Logits exist only a block of columns at a time, in the cache.
 
-use std::ops::Range;
-
 use fearless_simd::prelude::*;
 
 use super::linear::with_operands;
 use crate::Tensor;
 use crate::cpu::functions::softmax_exp;
-use crate::cpu::gemm::{Epilogue, MatrixMut};
+use crate::cpu::gemm::{Epilogue, MatrixMut, blocks};
 use crate::cpu::isa::vectorized;
 use crate::cpu::reduce::Best;
 use crate::cpu::vectors::{lanewise, largest, splat};
@@ -33,9 +31,10 @@ pub fn of_product(cpu: &Cpu, states: &Tensor, table: &Tensor, k: usize) -> (Tens
     let share = threads::per_job(classes, states.size(1) * count.max(8) / 16).next_multiple_of(PANELS);
     let unseen = vec![Row { best: Best::new(k), most: f32::MIN, total: 0.0 }; count];
     let parts = with_operands(cpu, states, table, true, |gemm, a, b| {
-        threads::share(pieces(0..classes, share), |columns| {
+        threads::share(blocks(classes, share), |columns| {
             let (mut rows, mut room) = (unseen.clone(), Block::new(count * width * 4));
-            for block in pieces(columns, width) {
+            for block in blocks(columns.len(), width) {
+                let block = columns.start + block.start..columns.start + block.end;
                 let (logits, b) = (room.as_mut_slice::<f32>(), gemm.columns_of(b, a.columns, block.clone()));
                 gemm.serial(a, b, MatrixMut::new(logits, count, block.len(), width), Epilogue::default());
                 vectorized!(cpu.isa, simd => for (row, logits) in rows.iter_mut().zip(logits.chunks(width)) {
@@ -49,10 +48,6 @@ pub fn of_product(cpu: &Cpu, states: &Tensor, table: &Tensor, k: usize) -> (Tens
     parts.iter().for_each(|part| rows.iter_mut().zip(part).for_each(|(row, later)| row.join(later)));
     let (values, ids): (Vec<_>, Vec<_>) = rows.iter().flat_map(Row::log_probabilities).unzip();
     (Tensor::new(&values, [count, k], states.device()), Tensor::new(&ids, [count, k], states.device()))
-}
-
-fn pieces(whole: Range<usize>, size: usize) -> impl Iterator<Item = Range<usize>> {
-    whole.clone().step_by(size).map(move |start| start..whole.end.min(start + size))
 }
 
 impl Row {

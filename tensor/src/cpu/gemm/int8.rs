@@ -5,6 +5,7 @@
 //! these words about just as it moves f32.
 
 use super::{Gemm, Matrix};
+use crate::cpu::functions::ROUNDER;
 use crate::cpu::isa::vectorized;
 use crate::cpu::threads;
 use crate::cpu::vectors::MOST_LANES;
@@ -50,8 +51,6 @@ impl Gemm {
 /// Returns the scale, and the sum of the whole numbers. These loops are simple enough for the compiler to vectorise.
 #[inline(always)]
 fn round_row(row: &[f32], added: u8, out: &mut [u8]) -> (f32, i32) {
-    // Adding this rounds to a whole number, and leaves it in the low bits.
-    const ROUNDER: f32 = (3 << 22) as f32;
     // Compared as bits, a NaN is the largest, so it reaches the result.
     let largest = f32::from_bits(row.iter().fold(1e-30f32.to_bits(), |most, x| x.abs().to_bits().max(most)));
     let (factor, mut sum) = (127.0 / largest, 0i32);

@@ -120,8 +120,8 @@ impl Gemm {
             });
             return;
         }
-        // A few rows cost as much as reading `b` does.
-        let step = threads::per_job(columns, depth * rows.max(8) / 16).next_multiple_of(self.panel_width);
+        // A few rows cost as much as reading `b` from memory does.
+        let step = threads::per_job(columns, depth * rows.max(40) / 16).next_multiple_of(self.panel_width);
         threads::share(out.column_parts(step), |(columns, out)| {
             self.serial(
                 a,
@@ -160,6 +160,7 @@ impl Gemm {
                             Panels {
                                 words: b_room,
                                 stride: self.words(depth.len()) * self.panel_width,
+                                row_stride: self.panel_width,
                                 upcoming: &[],
                             }
                         }
@@ -171,7 +172,12 @@ impl Gemm {
                                 whole.len().min(columns.end * words + self.words(depth) * columns.len())
                             });
                             let upcoming = if a.rows >= 4 * STRIP_ROWS { &whole[from..to] } else { &[] };
-                            Panels { words: &whole[start..], stride: words * self.panel_width, upcoming }
+                            Panels {
+                                words: &whole[start..],
+                                stride: words * self.panel_width,
+                                row_stride: self.panel_width,
+                                upcoming,
+                            }
                         }
                     };
                     let epilogue = epilogue.starting_at(columns.start).for_depth(&depth, a.columns);
@@ -180,6 +186,16 @@ impl Gemm {
                 }
             }
         });
+    }
+
+    /// The f32 product of operands so small that packing would cost more than it saves.
+    pub fn small(self, a: Matrix, b: Matrix, out: MatrixMut) {
+        if self.word != Word::F32 || b.column_stride != 1 || !b.columns.is_multiple_of(self.lanes) {
+            return self.serial(a, Right::Plain(b), out, Epilogue::default());
+        }
+        let panels =
+            Panels { words: b.data, stride: self.panel_width, row_stride: b.row_stride, upcoming: &[] };
+        self.strips(a, panels, out, Epilogue::default());
     }
 
     /// Multiplies rows of `a`, at most a block deep, by packed panels.
@@ -224,12 +240,14 @@ impl Gemm {
 struct Panels<'a> {
     words: &'a [f32],
     stride: usize,
+    /// From one row of a panel to the next.
+    row_stride: usize,
     /// Words that will be wanted next, if they are worth asking for early.
     upcoming: &'a [f32],
 }
 
 /// Cuts `0..length` into ranges of at most `size`. There is always one, so a product of depth 0 writes zeros.
-fn blocks(length: usize, size: usize) -> impl Iterator<Item = std::ops::Range<usize>> {
+pub fn blocks(length: usize, size: usize) -> impl Iterator<Item = std::ops::Range<usize>> {
     (0..length.max(1)).step_by(size).map(move |start| start..length.min(start + size))
 }
 

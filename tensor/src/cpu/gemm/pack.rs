@@ -10,7 +10,7 @@ use crate::cpu::vectors::{MOST_LANES, Vector, lanes, load, prefetch, splat, stor
 impl Gemm {
     /// Packs `source: [depth, columns]` as `[panels, depth in words, width]`. Where the last panel runs past
     /// the last column, its words are unspecified.
-    pub(super) fn pack_panels(self, source: Matrix, width: usize, out: &mut [f32]) {
+    pub fn pack_panels(self, source: Matrix, width: usize, out: &mut [f32]) {
         with_arithmetic!(self, |simd, math| match source.column_stride {
             _ if source.rows == 0 => {}
             1 => from_rows(simd, math, source, width, out),

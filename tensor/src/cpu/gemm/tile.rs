@@ -87,7 +87,7 @@ fn strips<S: Simd>(
     }
 }
 
-/// Whole tiles, and then tiles one vector wide for what is left.
+/// Whole tiles, and then narrower ones for what is left.
 #[inline(always)]
 fn strip<S: Simd, const ROWS: usize>(
     simd: S,
@@ -102,25 +102,27 @@ fn strip<S: Simd, const ROWS: usize>(
         panels.upcoming.chunks(panels.upcoming.len().div_ceil(columns.div_ceil(width).max(1)).max(1));
     while column < columns {
         prefetch(upcoming.next().unwrap_or_default());
-        let b = panels.words.get(column / width * panels.stride + column % width..).unwrap_or(&[]);
+        let words = panels.words.get(column / width * panels.stride + column % width..).unwrap_or(&[]);
+        let b = Matrix::new(words, a.columns, width, panels.row_stride);
         let epilogue = epilogue.starting_at(column);
-        if column + width > columns {
+        if column + 2 * lanes::<S>() > columns {
             let out = out.part(0..ROWS, column..columns.min(column + lanes::<S>()));
             finish(simd, multiply::<S, _, ROWS, 1>(simd, math, a, b), out, epilogue);
             column += lanes::<S>();
             continue;
         }
-        let mut out = out.part(0..ROWS, column..column + width);
+        let is_wide = const { has_32_registers::<S>() } && column + width <= columns;
+        let mut out = out.part(0..ROWS, column..column + lanes::<S>() * if is_wide { 4 } else { 2 });
+        column += out.columns();
         // The tile's place arrives in the cache while its sums are made.
         for row in 0..ROWS {
             prefetch(out.row(row));
         }
-        if const { has_32_registers::<S>() } {
+        if is_wide {
             finish(simd, multiply::<S, _, ROWS, 4>(simd, math, a, b), out, epilogue);
         } else {
             finish(simd, multiply::<S, _, ROWS, 2>(simd, math, a, b), out, epilogue);
         }
-        column += width;
     }
 }
 
@@ -130,9 +132,9 @@ fn multiply<S: Simd, Math: Arithmetic<S>, const ROWS: usize, const VECTORS: usiz
     simd: S,
     math: Math,
     a: Matrix,
-    b: &[f32],
+    b: Matrix,
 ) -> [[Vector<S>; VECTORS]; ROWS] {
-    let (depth, width) = (a.columns, panel_width(simd));
+    let (depth, width, b) = (a.columns, b.row_stride, b.data);
     assert!(a.rows == ROWS && a.is_in_bounds());
     assert!(depth == 0 || (depth - 1) * width + VECTORS * lanes::<S>() <= b.len());
     let mut sums = [[splat(simd, 0.0); VECTORS]; ROWS];
