@@ -10,6 +10,7 @@
 //! Start reading at [`model`], which follows "Attention Is All You Need". Then [`train`] makes a model from
 //! [`text`], [`search`] finds its best translations, and [`metrics`] scores them.
 
+mod arrays;
 pub mod data;
 pub mod demo;
 pub mod device;
@@ -17,6 +18,7 @@ pub mod download;
 mod error;
 pub mod files;
 pub mod folder;
+pub mod language_model;
 pub mod metrics;
 pub mod model;
 pub mod pretrained;
