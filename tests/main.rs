@@ -8,6 +8,7 @@ mod decoding;
 mod downloads;
 mod fixtures;
 mod gpu;
+mod inspect;
 mod limits;
 mod model;
 mod outside;

@@ -18,6 +18,7 @@ pub mod download;
 mod error;
 pub mod files;
 pub mod folder;
+pub mod inspect;
 pub mod language_model;
 pub mod metrics;
 pub mod model;

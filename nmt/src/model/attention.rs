@@ -5,6 +5,7 @@ use atumpan_autograd::{Init, Scope, Var};
 use atumpan_tensor::Tensor;
 
 use super::blocks::Linear;
+use super::probe::Probe;
 use super::{RelativeBias, StackConfig};
 
 /// Equation 1: `softmax(Q·Kᵀ / √d)·V`, where `scale` is `1 / √d`.
@@ -22,21 +23,24 @@ pub fn multi_head_attention(q: &Var, k: &Var, v: &Var, scoring: &Scoring, patter
         return fused;
     }
     let [k, v] = [k, v].map(|x| pattern.key_rows().map_or(x.clone(), |rows| x.index_select(0, rows)));
-    let (width, heads) = (q.size(1), scoring.heads);
-    let split = |x: Var| x.reshape([x.size(0), heads, width / heads]).transpose(0, 1);
     let mut outputs = vec![q.slice(0, 0..0)];
     for span in pattern.spans() {
-        let q = split(q.slice(0, span.queries.clone()));
-        let [k, v] = [&k, &v].map(|x| split(x.slice(0, span.keys.clone())));
+        let q = split_heads(&q.slice(0, span.queries.clone()), scoring.heads);
+        let [k, v] = [&k, &v].map(|x| split_heads(&x.slice(0, span.keys.clone()), scoring.heads));
         let mask = mask(pattern, span, scoring.bias.as_ref(), q.value());
         let mixed = scaled_dot_product_attention(&q, &k, &v, scoring.scale, &mask);
-        outputs.push(mixed.transpose(0, 1).reshape([span.queries.len(), width]));
+        outputs.push(mixed.transpose(0, 1).reshape([span.queries.len(), scoring.heads * q.size(2)]));
     }
     Var::concat(&outputs, 0)
 }
 
+/// From `[tokens, heads·d]` to `[heads, tokens, d]`.
+pub(super) fn split_heads(x: &Var, heads: usize) -> Var {
+    x.reshape([x.size(0), heads, x.size(1) / heads]).transpose(0, 1)
+}
+
 /// `[queries, keys]`; or `[heads, queries, keys]`, with each pair's bias for its distance.
-fn mask(pattern: &AttentionPattern, span: &Span, bias: Option<&Var>, like: &Tensor) -> Var {
+pub(super) fn mask(pattern: &AttentionPattern, span: &Span, bias: Option<&Var>, like: &Tensor) -> Var {
     let (queries, keys) = (span.queries.len(), span.keys.len());
     let pairs = || (0..queries).flat_map(|query| (0..keys).map(move |key| (query, key)));
     let cells =
@@ -67,6 +71,8 @@ pub struct MultiHeadAttention {
     heads: usize,
     scale: f32,
     relative: Option<RelativeBias>,
+    /// Does nothing, unless someone is looking inside.
+    pub(super) probe: Probe,
 }
 
 impl MultiHeadAttention {
@@ -79,7 +85,7 @@ impl MultiHeadAttention {
             .map(|name| Linear::new(&scope.child(name), [width, inner], width + 3 * inner, bias));
         let output = Linear::new(&scope.child("output"), [inner, width], inner + width, bias);
         let scale = if config.scale_attention { (head_width as f32).sqrt().recip() } else { 1.0 };
-        Self { query, key, value, output, heads, scale, relative }
+        Self { query, key, value, output, heads, scale, relative, probe: Probe::default() }
     }
 
     /// Projects the tokens that will be attended to.
@@ -92,6 +98,8 @@ impl MultiHeadAttention {
         let bias = self.relative.as_ref().map(RelativeBias::by_distance);
         let scoring = Scoring { heads: self.heads, scale: self.scale, bias };
         let queries = self.query.forward(x);
-        self.output.forward(&multi_head_attention(&queries, &seen.keys, &seen.values, &scoring, pattern))
+        self.probe.note_attention(&queries, seen, &scoring, pattern);
+        let heads = multi_head_attention(&queries, &seen.keys, &seen.values, &scoring, pattern);
+        self.output.forward(&self.probe.switched_on(heads))
     }
 }

@@ -8,7 +8,7 @@ use super::{Cache, Dropout, KeysValues, MultiHeadAttention, RelativeBias, StackC
 
 #[derive(Clone)]
 pub struct EncoderLayer {
-    self_attention: Sublayer<MultiHeadAttention>,
+    pub self_attention: Sublayer<MultiHeadAttention>,
     feed_forward: Sublayer<FeedForward>,
 }
 
@@ -39,8 +39,8 @@ pub struct DecoderPatterns {
 
 #[derive(Clone)]
 pub struct DecoderLayer {
-    self_attention: Sublayer<MultiHeadAttention>,
-    cross_attention: Sublayer<MultiHeadAttention>,
+    pub self_attention: Sublayer<MultiHeadAttention>,
+    pub cross_attention: Sublayer<MultiHeadAttention>,
     feed_forward: Sublayer<FeedForward>,
 }
 

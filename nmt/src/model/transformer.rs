@@ -7,6 +7,7 @@ use atumpan_tensor::{Device, Tensor};
 use super::blocks::{Linear, Norm};
 use super::embedding::Embedding;
 use super::layers::{DecoderLayer, EncoderLayer};
+use super::probe::Probe;
 use super::{
     Architecture, Cache, DecoderPatterns, Dropout, KeysValues, NormPlace, RelativeBias, StackConfig, Tokens,
 };
@@ -15,12 +16,13 @@ use super::{
 #[derive(Clone)]
 pub struct Transformer {
     architecture: Architecture,
-    encoder: Stack<EncoderLayer>,
+    pub(super) encoder: Stack<EncoderLayer>,
     /// From the encoder's width to the decoder's, if they differ.
     bridge: Option<Linear>,
-    decoder: Stack<DecoderLayer>,
+    pub(super) decoder: Stack<DecoderLayer>,
     /// `[vocabulary, width]`.
     output_table: Var,
+    pub(super) probe: Probe,
 }
 
 impl Transformer {
@@ -48,6 +50,7 @@ impl Transformer {
                 .then(|| Linear::new(&scope.child("bridge"), widths, widths[0] + widths[1], None)),
             decoder: Stack::new(&scope.child("decoder"), decoder, target_table, false, DecoderLayer::new),
             output_table,
+            probe: Probe::default(),
         }
     }
 
@@ -78,8 +81,14 @@ impl Transformer {
     ) -> Var {
         let mut x = dropout.apply(&self.decoder.embedding.forward(tokens));
         for (index, layer) in self.decoder.layers.iter().enumerate() {
+            self.probe.note_state(&x);
             x = layer.forward(&x, &memory[index], patterns, caches.get(index), dropout);
         }
+        self.read_out(x)
+    }
+
+    /// Makes the last layer's output ready for the [`logits`](Self::logits).
+    pub(super) fn read_out(&self, x: Var) -> Var {
         let states = self.decoder.finish(x);
         if self.architecture.scale_output { &states / (states.size(1) as f64).sqrt() } else { states }
     }
@@ -111,9 +120,9 @@ impl Transformer {
 }
 
 #[derive(Clone)]
-struct Stack<Layer> {
+pub(super) struct Stack<Layer> {
     embedding: Embedding,
-    layers: Vec<Layer>,
+    pub layers: Vec<Layer>,
     /// Pre-norm layers leave their sum unnormalised, so their stack ends with a norm.
     norm: Option<Norm>,
 }

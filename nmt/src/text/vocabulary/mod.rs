@@ -2,6 +2,7 @@
 
 mod extend;
 mod imported;
+mod labels;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
