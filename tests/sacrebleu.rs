@@ -50,7 +50,7 @@ fn real_translations_score_the_same() {
     let mut cases = Vec::new();
     // Only the Yoruba files mix normal forms, and sacreBLEU's TER is slow, so Twi is scored once.
     for (language, normalize) in [("twi", true), ("yor", true), ("yor", false)] {
-        cases.extend(Metric::ALL.map(|metric| Case {
+        cases.extend(Metric::SACREBLEU.map(|metric| Case {
             metric,
             options: Options { normalize, ..Options::default() },
             hypotheses: read(format!("scored/{language}.hyp")),
@@ -103,7 +103,7 @@ fn garble(random: &mut Rng, pieces: &[String], most_edits: usize) -> String {
 fn awkward_text_scores_the_same_under_every_option() {
     let random = &mut Rng::with_seed(1);
     let mut cases = Vec::new();
-    for metric in Metric::ALL.into_iter().cycle().take(8000) {
+    for metric in Metric::SACREBLEU.into_iter().cycle().take(8000) {
         let mut originals = vec![Vec::new(); random.usize(1..=3)];
         for pieces in &mut originals {
             let longest = random.choice([1, 4, 12, 30]).unwrap();

@@ -71,7 +71,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
         print(format_args!("English    {source}\nmodel      {hypothesis}\nreference  {target}\n"))?;
     }
     print(format_args!("Scores on {TEST_PAIRS} unseen sentences of the synthetic corpus:"))?;
-    print_scores(&Metric::ALL, &hypotheses, &[references], &Options::default())?;
+    print_scores(&Metric::SACREBLEU, &hypotheses, &[references], &Options::default())?;
     log(match &arguments.out {
         Some(out) => format!("try: echo '{}' | nmt translate --model {}", test[0].source, out.display()),
         None => "that folder is temporary; pass --out DIR to keep the model and its corpus".into(),

@@ -18,15 +18,15 @@ pub struct Arguments {
     #[arg(long = "ref", value_name = "FILE", required = true, num_args = 1..)]
     references: Vec<PathBuf>,
     /// Which metrics
-    #[arg(long, value_delimiter = ',', default_value = "bleu,chrf,chrf++,ter")]
+    #[arg(long, value_delimiter = ',', default_value = "bleu,chrf,chrf++,ter,precision,recall,f1")]
     metrics: Vec<Metric>,
     /// Compare code points as they are, as sacreBLEU does, and not in Unicode's form NFC
     #[arg(long)]
     no_normalize: bool,
-    /// Ignore case in BLEU and chrF, as TER always does
+    /// Ignore case, as TER always does
     #[arg(long)]
     lowercase: bool,
-    /// How BLEU finds words: 13a, or none for text that is already tokenised
+    /// How BLEU, precision, recall and F1 find words: 13a, or none for text that is already tokenised
     #[arg(long, value_name = "NAME", default_value = "13a")]
     tokenize: BleuTokenizer,
     /// Print one JSON object, keyed by metric
@@ -76,8 +76,9 @@ pub fn print_scores(
     references: &[Vec<String>],
     options: &Options,
 ) -> Result<()> {
+    let width = metrics.iter().map(|metric| metric.to_string().len()).fold(6, usize::max);
     metrics.iter().try_for_each(|&metric| {
         let result = score(metric, hypotheses, references, options)?;
-        print(format_args!("{metric:<6} {:>6.2}  {}", result.score, result.signature))
+        print(format_args!("{metric:<width$} {:>6.2}  {}", result.score, result.signature))
     })
 }

@@ -1,5 +1,7 @@
 //! chrF (Popović, 2015) and chrF++ (Popović, 2017): an F-score over n-grams of characters, and of words.
 
+use bytemuck::{Pod, Zeroable};
+
 use super::Statistics;
 use super::ngrams::{Ngrams, totals};
 use super::segment::{Segment, Symbol, is_space, words};
@@ -12,18 +14,20 @@ pub const WORD_ORDERS: usize = 2;
 const BETA: f64 = 2.0;
 
 /// The counts behind chrF and chrF++. In plain chrF those of words stay zero.
-#[derive(Default)]
+#[derive(Clone, Copy, Default, Pod, Zeroable)]
+#[repr(C)]
 pub struct Chrf {
     characters: [Overlap; CHARACTER_ORDERS],
     words: [Overlap; WORD_ORDERS],
 }
 
 /// How many n-grams of one order each side has, and how many they share.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Pod, Zeroable)]
+#[repr(C)]
 struct Overlap {
-    hypothesis: usize,
-    reference: usize,
-    matches: usize,
+    hypothesis: f64,
+    reference: f64,
+    matches: f64,
 }
 
 impl Chrf {
@@ -41,34 +45,16 @@ impl Chrf {
             of_characters.into_iter().zip(of_words).map(|(characters, words)| Self { characters, words }),
         )
     }
-
-    /// Only the reference that scores best counts; the first wins a tie.
-    fn best(by_reference: impl Iterator<Item = Self>) -> Self {
-        by_reference
-            .reduce(|best, next| if next.score() > best.score() { next } else { best })
-            .unwrap_or_default()
-    }
-
-    fn orders(&self) -> impl Iterator<Item = &Overlap> {
-        self.characters.iter().chain(&self.words)
-    }
 }
 
 impl Statistics for Chrf {
-    fn add(&mut self, other: &Self) {
-        for (sum, overlap) in self.characters.iter_mut().chain(&mut self.words).zip(other.orders()) {
-            sum.hypothesis += overlap.hypothesis;
-            sum.reference += overlap.reference;
-            sum.matches += overlap.matches;
-        }
-    }
-
     fn score(&self) -> f64 {
         // The means leave out any order that one side is too short to have.
         let (mut precision, mut recall, mut orders) = (0.0, 0.0, 0.0);
-        for overlap in self.orders().filter(|overlap| overlap.hypothesis > 0 && overlap.reference > 0) {
-            precision += overlap.matches as f64 / overlap.hypothesis as f64;
-            recall += overlap.matches as f64 / overlap.reference as f64;
+        let overlaps = self.characters.iter().chain(&self.words);
+        for overlap in overlaps.filter(|overlap| overlap.hypothesis > 0.0 && overlap.reference > 0.0) {
+            precision += overlap.matches / overlap.hypothesis;
+            recall += overlap.matches / overlap.reference;
             orders += 1.0;
         }
         if precision == 0.0 {
@@ -88,7 +74,11 @@ fn overlaps<const ORDERS: usize>(segment: &Segment<Vec<Symbol>>) -> Vec<[Overlap
         std::array::from_fn(|index| match in_reference[index] {
             // A reference too short for this order does not count against the hypothesis.
             0 => Overlap::default(),
-            reference => Overlap { hypothesis: in_hypothesis[index], reference, matches: matches[index] },
+            reference => Overlap {
+                hypothesis: in_hypothesis[index] as f64,
+                reference: reference as f64,
+                matches: matches[index] as f64,
+            },
         })
     };
     segment.references.iter().map(against).collect()

@@ -16,11 +16,20 @@ pub enum Metric {
     ChrfPlusPlus,
     /// Edits per reference word. Lower is better.
     Ter,
+    /// The share of the translation's words that the reference has.
+    Precision,
+    /// The share of the reference's words that the translation has.
+    Recall,
+    /// The harmonic mean of those two.
+    F1,
 }
 
 impl Metric {
     /// Every metric, in the order that reports list them.
-    pub const ALL: [Self; 4] = [Self::Bleu, Self::Chrf, Self::ChrfPlusPlus, Self::Ter];
+    pub const ALL: [Self; 7] =
+        [Self::Bleu, Self::Chrf, Self::ChrfPlusPlus, Self::Ter, Self::Precision, Self::Recall, Self::F1];
+    /// Those that sacreBLEU has too.
+    pub const SACREBLEU: [Self; 4] = [Self::Bleu, Self::Chrf, Self::ChrfPlusPlus, Self::Ter];
 }
 
 impl fmt::Display for Metric {
@@ -30,6 +39,9 @@ impl fmt::Display for Metric {
             Self::Chrf => "chrf",
             Self::ChrfPlusPlus => "chrf++",
             Self::Ter => "ter",
+            Self::Precision => "precision",
+            Self::Recall => "recall",
+            Self::F1 => "f1",
         })
     }
 }
@@ -80,9 +92,9 @@ pub struct Options {
     /// Bring both sides to Unicode NFC, so that `é` equals `e` with a combining accent.
     /// On by default. sacreBLEU does not normalise, so turn this off to get its raw value.
     pub normalize: bool,
-    /// Ignore case in BLEU, chrF and chrF++. Off by default. TER always ignores case.
+    /// Ignore case. Off by default. TER always ignores case.
     pub lowercase: bool,
-    /// How BLEU finds words. The other metrics have their own fixed rules.
+    /// How BLEU, precision, recall and F1 find words. chrF and TER have their own fixed rules.
     pub tokenizer: BleuTokenizer,
 }
 

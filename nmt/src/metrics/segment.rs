@@ -5,7 +5,8 @@ use std::borrow::Cow;
 use rustc_hash::FxHashMap;
 use unicode_normalization::{IsNormalized, UnicodeNormalization, is_nfc_quick};
 
-use super::Options;
+use super::tokenize_13a::tokenize_13a;
+use super::{BleuTokenizer, Options};
 
 /// A character or a word, as a number. Numbers are quicker than strings to compare and to hash.
 pub type Symbol = u32;
@@ -41,6 +42,14 @@ impl<T: AsRef<str>> Segment<T> {
             *symbols.entry(word).or_insert(unused)
         };
         self.map(|line| split(line.as_ref()).map(&mut number).collect())
+    }
+
+    /// The words as BLEU finds them.
+    pub fn tokenized(&self, tokenizer: BleuTokenizer) -> Segment<Vec<Symbol>> {
+        match tokenizer {
+            BleuTokenizer::V13a => self.map(|line| tokenize_13a(line.as_ref())).number_words(words),
+            BleuTokenizer::None => self.number_words(words),
+        }
     }
 }
 

@@ -4,7 +4,7 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 use unicode_normalization::UnicodeNormalization;
 
-use super::Metric::{Bleu, Chrf, ChrfPlusPlus, Ter};
+use super::Metric::{Bleu, Chrf, ChrfPlusPlus, F1, Precision, Recall, Ter};
 use super::*;
 
 /// The score of a corpus of one line.
@@ -33,7 +33,7 @@ fn names_parse_and_unknown_ones_list_the_choices() {
     assert_eq!("chrF++".parse::<Metric>().unwrap(), ChrfPlusPlus);
     assert_eq!("none".parse::<BleuTokenizer>().unwrap(), BleuTokenizer::None);
     let error = "meteor".parse::<Metric>().unwrap_err().to_string();
-    assert_eq!(error, "unknown metric `meteor`; choose from bleu, chrf, chrf++, ter");
+    assert_eq!(error, "unknown metric `meteor`; choose from bleu, chrf, chrf++, ter, precision, recall, f1");
 }
 
 #[test]
@@ -58,7 +58,7 @@ fn empty_short_and_unmatched_lines_score_as_in_sacrebleu() {
         ("a", "a", [0.0, 100.0, 100.0, 0.0]),
         ("a b c d e", "x y", [0.0, 0.0, 0.0, 250.0]),
     ] {
-        let scores = Metric::ALL.map(|metric| line(metric, hypothesis, &[reference]));
+        let scores = Metric::SACREBLEU.map(|metric| line(metric, hypothesis, &[reference]));
         assert_eq!(scores, expected, "{hypothesis:?} against {reference:?}");
     }
 }
@@ -113,6 +113,13 @@ fn chrf_weighs_recall_above_precision() {
 fn ter_counts_a_moved_phrase_once_over_the_mean_reference_length() {
     assert_eq!(line(Ter, "d e a b c", &["a b c d e"]), 20.0);
     assert_eq!(line(Ter, "d e a b c", &["x y z", "a b c d e"]), 25.0);
+}
+
+#[test]
+fn a_word_matches_only_as_often_as_the_best_reference_has_it() {
+    let scores = [Precision, Recall, F1].map(|metric| line(metric, "a a a, b", &["x a", "b a c a d e f,"]));
+    assert_eq!(scores, [80.0, 50.0, 800.0 / 13.0]);
+    assert_eq!([Precision, Recall, F1].map(|metric| line(metric, "", &[""])), [0.0; 3]);
 }
 
 #[test]

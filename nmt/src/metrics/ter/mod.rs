@@ -9,6 +9,8 @@ mod shift;
 
 use std::cmp::Reverse;
 
+use bytemuck::{Pod, Zeroable};
+
 use super::Statistics;
 use super::segment::{Segment, Symbol, words};
 use distance::Table;
@@ -18,10 +20,11 @@ use shift::{Shift, promising_shifts};
 const MAX_SHIFTS_TRIED: usize = 1000;
 
 /// The counts behind TER.
-#[derive(Default)]
+#[derive(Clone, Copy, Default, Pod, Zeroable)]
+#[repr(C)]
 pub struct Ter {
     /// Against the nearest reference.
-    edits: usize,
+    edits: f64,
     /// The mean over all references.
     reference_length: f64,
 }
@@ -32,21 +35,19 @@ impl Ter {
         let Segment { hypothesis, references } = text.number_words(words);
         let edits = references.iter().map(|reference| count_edits(hypothesis.clone(), reference)).min();
         let reference_words: usize = references.iter().map(Vec::len).sum();
-        Self { edits: edits.unwrap_or(0), reference_length: reference_words as f64 / references.len() as f64 }
+        Self {
+            edits: edits.unwrap_or(0) as f64,
+            reference_length: reference_words as f64 / references.len() as f64,
+        }
     }
 }
 
 impl Statistics for Ter {
-    fn add(&mut self, other: &Self) {
-        self.edits += other.edits;
-        self.reference_length += other.reference_length;
-    }
-
     fn score(&self) -> f64 {
         if self.reference_length == 0.0 {
-            return if self.edits == 0 { 0.0 } else { 100.0 };
+            return if self.edits == 0.0 { 0.0 } else { 100.0 };
         }
-        100.0 * self.edits as f64 / self.reference_length
+        100.0 * self.edits / self.reference_length
     }
 }
 
