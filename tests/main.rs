@@ -16,4 +16,5 @@ mod pytorch;
 mod sacrebleu;
 mod search;
 mod speed;
+mod toy;
 mod training;

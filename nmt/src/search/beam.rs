@@ -1,5 +1,7 @@
 //! Beam search.
 
+use serde::Serialize;
+
 use super::{Extension, StepModel};
 use crate::Result;
 use crate::text::{BOS, EOS};
@@ -20,6 +22,33 @@ impl Hypothesis {
     }
 }
 
+/// A continuation that the search has weighed.
+#[derive(Clone, Copy, Debug)]
+pub struct Considered<'a> {
+    /// Which source sentence it translates.
+    pub sentence: usize,
+    /// What it continues. The number of its tokens is the step, from 0.
+    pub parent: &'a Hypothesis,
+    /// The new token.
+    pub token: u32,
+    /// Of the parent's tokens and the new one together.
+    pub log_probability: f64,
+    /// What became of it.
+    pub fate: Fate,
+}
+
+/// What becomes of a continuation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Fate {
+    /// It goes on to the next step.
+    Kept,
+    /// It has ended, or reached the limit, and is among the results.
+    Finished,
+    /// Likelier ones took all the places.
+    Pruned,
+}
+
 /// Returns up to `beam` hypotheses for each sentence, best first. `limits` has the most tokens for each.
 ///
 /// A hypothesis that ends keeps its place in the beam, so the search narrows until none is left. A beam of 1
@@ -29,6 +58,17 @@ pub fn beam_search(
     limits: &[usize],
     beam: usize,
     length_penalty: f64,
+) -> Result<Vec<Vec<Hypothesis>>> {
+    beam_search_observed(model, limits, beam, length_penalty, |_| ())
+}
+
+/// [`beam_search`], which shows `observe` every continuation of every step, each sentence's best first.
+pub fn beam_search_observed(
+    model: &mut impl StepModel,
+    limits: &[usize],
+    beam: usize,
+    length_penalty: f64,
+    mut observe: impl FnMut(Considered),
 ) -> Result<Vec<Vec<Hypothesis>>> {
     let mut finished = vec![Vec::new(); limits.len()];
     let (mut alive, mut extensions, mut waiting) = (Vec::new(), Vec::<Extension>::new(), 0..limits.len());
@@ -66,15 +106,21 @@ pub fn beam_search(
         extensions.clear();
         for rivals in candidates.chunk_by(|a, b| a.0 == b.0) {
             let places = beam - finished[rivals[0].0].len();
-            for &(sentence, log_probability, parent, token) in rivals.iter().take(places) {
-                let hypothesis =
-                    Hypothesis { tokens: [&parents[parent].tokens[..], &[token]].concat(), log_probability };
-                if token == EOS || hypothesis.tokens.len() >= limits[sentence] {
-                    finished[sentence].push(hypothesis);
+            for (rank, &(sentence, log_probability, place, token)) in rivals.iter().enumerate() {
+                let parent = &parents[place];
+                let longer =
+                    || Hypothesis { tokens: [&parent.tokens[..], &[token]].concat(), log_probability };
+                let fate = if rank >= places {
+                    Fate::Pruned
+                } else if token == EOS || parent.tokens.len() + 1 >= limits[sentence] {
+                    finished[sentence].push(longer());
+                    Fate::Finished
                 } else {
-                    alive.push(hypothesis);
-                    extensions.push(Extension { sentence, parent: Some(parent), token });
-                }
+                    alive.push(longer());
+                    extensions.push(Extension { sentence, parent: Some(place), token });
+                    Fate::Kept
+                };
+                observe(Considered { sentence, parent, token, log_probability, fate });
             }
         }
     }

@@ -1,9 +1,23 @@
 //! Finding a model's best translations. The search sees a model only through [`StepModel`].
+//!
+//! There is one search, [`beam_search`]. An [`Ensemble`], [`NoRepeats`] and a [`Sampler`] are each a model made
+//! of other models, so they can be stacked.
 
+mod alternatives;
 mod beam;
+mod choices;
+mod ensemble;
+mod no_repeats;
+mod sampler;
 mod stepper;
 
-pub use beam::{Hypothesis, beam_search};
+pub use alternatives::alternatives;
+use atumpan_tensor::{Device, Tensor};
+pub use beam::{Considered, Fate, Hypothesis, beam_search, beam_search_observed};
+pub use choices::{SPARE_CHOICES, allowed_choices};
+pub use ensemble::Ensemble;
+pub use no_repeats::NoRepeats;
+pub use sampler::{Sampler, Sampling};
 pub use stepper::{Room, Stepper};
 
 use crate::Result;
@@ -34,8 +48,36 @@ pub trait StepModel {
     /// The extensions come in the order of their sentences.
     fn step(&mut self, extensions: &[Extension], count: usize) -> Result<Vec<Vec<Choice>>>;
 
+    /// The same step, but it returns `[extensions, vocabulary]`: the probability of every next token.
+    /// The default asks [`step`](Self::step) for them all, which suits only a small vocabulary.
+    fn probabilities(&mut self, extensions: &[Extension]) -> Result<Tensor> {
+        let rows = self.step(extensions, usize::MAX)?;
+        let width = rows.iter().flatten().map(|choice| choice.token as usize + 1).max().unwrap_or(0);
+        let mut table = vec![0.0; rows.len() * width];
+        for (row, choices) in rows.iter().enumerate() {
+            for choice in choices {
+                table[row * width + choice.token as usize] = choice.log_probability.exp();
+            }
+        }
+        Ok(Tensor::new(&table, [rows.len(), width], &Device::cpu()))
+    }
+
     /// Whether it can work on this many sentences at once, whose limits add up to `tokens`. One always fits.
     fn has_room(&self, _sentences: usize, _tokens: usize) -> bool {
         true
+    }
+}
+
+impl<Model: StepModel + ?Sized> StepModel for Box<Model> {
+    fn step(&mut self, extensions: &[Extension], count: usize) -> Result<Vec<Vec<Choice>>> {
+        (**self).step(extensions, count)
+    }
+
+    fn probabilities(&mut self, extensions: &[Extension]) -> Result<Tensor> {
+        (**self).probabilities(extensions)
+    }
+
+    fn has_room(&self, sentences: usize, tokens: usize) -> bool {
+        (**self).has_room(sentences, tokens)
     }
 }

@@ -8,9 +8,8 @@ use atumpan_autograd::{Var, no_grad};
 use atumpan_tensor::replay::Replays;
 use atumpan_tensor::{DType, MAX_ELEMENTS, Tensor};
 
-use super::{Choice, Extension, StepModel};
+use super::{Choice, Extension, SPARE_CHOICES, StepModel, allowed_choices};
 use crate::model::{Cache, DecoderPatterns, Dropout, KeysValues, Sentences, Tokens, Transformer, filled};
-use crate::text::{BOS, EOS};
 use crate::{Error, Result};
 
 /// With fewer sentences at once, the encoder would spend its time reading its weights.
@@ -68,8 +67,7 @@ impl<'a> Stepper<'a> {
         }
         // The last row takes what the unused hypotheses of a replayed step write.
         let caches = memory.iter().map(|_| Cache::new(capacity.1 + 1, width, device)).collect();
-        // Two choices to spare: a translation never starts over, and is never empty.
-        let choices = model.architecture().decoder.vocab_size.min(room.beam + 2);
+        let choices = model.architecture().decoder.vocab_size.min(room.beam + SPARE_CHOICES);
         let best = [DType::F32, DType::U32].map(|dtype| Tensor::empty([capacity.0, choices], dtype, device));
         let (rows, pasts, steps) = Default::default();
         Ok(Self {
@@ -139,21 +137,13 @@ impl StepModel for Stepper<'_> {
         }
         self.predict(&tokens, &patterns);
         let [best, ids] = self.best.each_ref().map(|best| best.slice(0, 0..extensions.len()));
-        let (asked, best, ids) = (best.size(1), best.to_vec::<f32>()?, ids.to_vec::<u32>()?);
-        if best.iter().any(|log_probability| log_probability.is_nan()) {
-            return Err(Error::NotFinite(
-                "the model's scores are not numbers; its weights are broken".into(),
-            ));
-        }
-        let rows = extensions.iter().zip(ids.chunks(asked).zip(best.chunks(asked)));
-        let allowed_choices = |(extension, (ids, best)): (&Extension, (&[u32], &[f32]))| {
-            let choices =
-                ids.iter().zip(best).map(|(&token, &log_probability)| Choice { token, log_probability });
-            let is_allowed =
-                |choice: &Choice| choice.token != BOS && (choice.token != EOS || extension.parent.is_some());
-            choices.filter(is_allowed).take(count).collect()
-        };
-        Ok(rows.map(allowed_choices).collect())
+        allowed_choices(extensions, &best, &ids, count)
+    }
+
+    fn probabilities(&mut self, extensions: &[Extension]) -> Result<Tensor> {
+        let ((tokens, patterns), model) = (self.advance(extensions), self.model);
+        let states = || model.decode(&tokens, &self.memory, &patterns, &self.caches, &mut Dropout::off());
+        Ok(no_grad(|| model.logits(&states())).value().slice(0, 0..extensions.len()).softmax(-1))
     }
 
     fn has_room(&self, sentences: usize, tokens: usize) -> bool {
