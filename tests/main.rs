@@ -11,6 +11,7 @@ mod gpu;
 mod limits;
 mod model;
 mod outside;
+mod posterior;
 mod pretrained;
 mod pytorch;
 mod sacrebleu;

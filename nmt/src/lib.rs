@@ -21,6 +21,7 @@ pub mod folder;
 pub mod language_model;
 pub mod metrics;
 pub mod model;
+pub mod posterior;
 pub mod pretrained;
 pub mod properties;
 pub mod search;
