@@ -3,6 +3,7 @@
 mod bench;
 mod compute;
 mod data;
+mod decoding;
 mod demo;
 mod fine_tuning;
 mod kernels;

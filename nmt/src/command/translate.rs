@@ -5,12 +5,13 @@ use std::path::PathBuf;
 use std::sync::mpsc::{Receiver, sync_channel};
 use std::time::Duration;
 
-use atumpan_nmt::folder::{Folder, Weights};
+use atumpan_nmt::folder::Folder;
 use atumpan_nmt::text::{Lines, STANDARD_STREAM, listed};
-use atumpan_nmt::{Decoding, Error, Result, Translation, Translator};
+use atumpan_nmt::{Decoding, Error, Result, Translation};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::compute::Compute;
+use crate::decoding::DecodingFlags;
 use crate::output::{Output, log, tidy_up_on_signal};
 
 /// The most lines that are read ahead, so that they can be sorted into batches of like length.
@@ -24,48 +25,32 @@ pub struct Arguments {
     /// A model folder from `nmt train`, or a T5 by its folder or hub name
     #[arg(long, value_name = "DIR")]
     model: PathBuf,
-    /// Put this before every line, as T5 needs [default: what the model was trained with]
-    #[arg(long, value_name = "TEXT")]
-    prefix: Option<String>,
-    /// Which of its weights to use
-    #[arg(long, default_value = "best")]
-    weights: Weights,
     /// The text to translate [default: standard input]
     #[arg(long, value_name = "FILE")]
     input: Option<PathBuf>,
     /// Where to write [default: standard output]
     #[arg(long, value_name = "FILE")]
     output: Option<PathBuf>,
-    /// How many hypotheses the search keeps; 1 is greedy [default: 5, or --n-best if that is more]
-    #[arg(long, value_name = "N")]
-    beam: Option<usize>,
-    /// The most translations to give for each line, with tabs between them
+    /// The most translations to give for each line, with tabs between them. It widens the default beam
     #[arg(long, value_name = "N", default_value_t = Decoding::default().n_best)]
     n_best: usize,
-    /// Scores are log P / length^A, so a larger A favours longer translations
-    #[arg(long, value_name = "A", default_value_t = Decoding::default().length_penalty)]
-    length_penalty: f64,
-    /// The most sentences that a thread works on at once
-    #[arg(long, value_name = "N", default_value_t = Decoding::default().batch_size)]
-    batch_size: usize,
     /// Print a JSON object for each line, with its hypotheses and their scores
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    decoding: DecodingFlags,
     #[command(flatten)]
     compute: Compute,
 }
 
 pub fn run(arguments: Arguments) -> Result<()> {
-    let Arguments { input, output, n_best, length_penalty, batch_size, .. } = arguments;
-    let beam = arguments.beam.unwrap_or(Decoding::default().beam.max(n_best));
-    let decoding = Decoding { beam, n_best, length_penalty, batch_size };
-    decoding.check()?;
+    let Arguments { input, output, n_best, .. } = arguments;
     tidy_up_on_signal();
-    let mut translator =
-        Translator::load_on(&arguments.model, arguments.weights, &arguments.compute.start()?)?;
-    if let Some(prefix) = &arguments.prefix {
-        translator = translator.with_prefix(prefix)?;
-    }
+    let (models, device) = (std::slice::from_ref(&arguments.model), arguments.compute.start()?);
+    let (translator, decoding) = match n_best {
+        1 => arguments.decoding.load(models, &device)?,
+        _ => arguments.decoding.load_for(n_best, models, &device)?,
+    };
     let input = input.unwrap_or(STANDARD_STREAM.into());
     let inputs = [vec![input.clone()], Folder::new(&arguments.model).present_files()].concat();
     let bar = if output.is_some() { ProgressBar::no_length() } else { ProgressBar::hidden() };
