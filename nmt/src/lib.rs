@@ -22,6 +22,7 @@ pub mod inspect;
 pub mod language_model;
 pub mod metrics;
 pub mod model;
+pub mod posterior;
 pub mod pretrained;
 pub mod properties;
 pub mod search;
