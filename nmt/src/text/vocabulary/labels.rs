@@ -64,12 +64,11 @@ mod tests {
 
     #[test]
     fn spaces_bytes_lone_marks_and_controls_are_all_visible() {
-        let labels = |corpus, size, text| {
-            let vocabulary = Vocabulary::Own(Subwords::learn([corpus].into_iter(), size).unwrap());
-            vocabulary.labels(&vocabulary.encode(text)).join("|")
-        };
-        assert_eq!(labels("ab ab", 300, "ab ɛ\t"), "▁ab|▁|<C9 of ɛ>|<9B of ɛ>|<U+0009>|</s>");
-        assert_eq!(labels("ab ab", 300, "q\u{300}"), "▁|q|<CC of ◌\u{300}>|<80 of ◌\u{300}>|</s>");
-        assert_eq!(labels("ẹ\u{301} ẹ\u{301}", 260, "ẹ\u{301}"), "▁|ẹ|◌\u{301}|</s>");
+        let corpus = "ab ẹ\u{301} ".repeat(50);
+        let vocabulary = Vocabulary::Own(Subwords::learn([&*corpus].into_iter(), 300).unwrap());
+        let labels = |text| vocabulary.labels(&vocabulary.encode(text)).join("|");
+        assert_eq!(labels("ab ɛ\t"), "▁ab|▁|<C9 of ɛ>|<9B of ɛ>|<U+0009>|</s>");
+        assert_eq!(labels("q\u{300}"), "▁|q|<CC of ◌\u{300}>|<80 of ◌\u{300}>|</s>");
+        assert_eq!(labels("ẹ\u{301} q\u{301}"), "▁ẹ\u{301}|▁|q|◌\u{301}|</s>");
     }
 }
