@@ -195,7 +195,7 @@ def decoding(args: argparse.Namespace) -> None:
 def paper(args: argparse.Namespace) -> None:
     """Thirty epochs of the English–Twi paper's model, each validated, or seven minutes of them."""
     with tempfile.TemporaryDirectory() as scratch:
-        config, steps = HERE / "paper.toml", 55950
+        config, steps = Path("twi-paper"), 55950
         if args.rehearse:
             config, steps = Path(scratch, "toy.toml"), 3
             config.write_text(

@@ -17,5 +17,6 @@ mod pytorch;
 mod sacrebleu;
 mod search;
 mod speed;
+mod systems;
 mod toy;
 mod training;

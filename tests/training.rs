@@ -21,7 +21,7 @@ fn resumed(job: Job) -> Job {
     Job { existing: Existing::Resume, ..job }
 }
 
-fn validations(events: &[Event]) -> Vec<u64> {
+pub fn validations(events: &[Event]) -> Vec<u64> {
     let step =
         |event: &Event| if let Event::Validated { result, .. } = event { Some(result.step) } else { None };
     events.iter().filter_map(step).collect()

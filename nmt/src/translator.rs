@@ -1,7 +1,9 @@
 //! From lines of text to their translations.
 
+use std::any::Any;
 use std::collections::HashSet;
 use std::path::Path;
+use std::sync::Arc;
 
 use atumpan_tensor::Device;
 use rayon::prelude::*;
@@ -9,9 +11,10 @@ use serde::Serialize;
 
 use crate::device::DeviceChoice;
 use crate::error::require;
-use crate::folder::{Lengths, Weights};
-use crate::model::Transformer;
-use crate::search::{Hypothesis, Room, Stepper, beam_search};
+use crate::folder::{Folder, Lengths, Stored, Weights};
+use crate::model::{MAX_POSITIONS, Transformer};
+use crate::search::{Hypothesis, Room, beam_search};
+use crate::system::{Arch, Network, Shape, System};
 use crate::text::{MAX_LINE_BYTES, Vocabularies, one_line, plain_spaces, split_to_fit};
 use crate::{Error, Result, pretrained};
 
@@ -58,10 +61,10 @@ pub struct Translation {
     pub score: f64,
 }
 
-/// A trained model with its tokenizer.
+/// A trained system of any [kind](Arch), with its tokenizer.
 #[derive(Clone)]
 pub struct Translator {
-    pub(crate) model: Transformer,
+    pub(crate) system: System,
     pub(crate) vocabularies: Vocabularies,
     pub(crate) lengths: Lengths,
 }
@@ -75,17 +78,45 @@ impl Translator {
 
     /// Loads a model onto a device.
     pub fn load_on(model: impl AsRef<Path>, weights: Weights, device: &Device) -> Result<Self> {
-        let stored = pretrained::open(model.as_ref(), weights)?;
-        let (model, vocabularies) = (stored.model(device)?, stored.vocabularies);
-        Self { model, vocabularies, lengths: stored.config.lengths }.with_prefix(&stored.config.prefix)
+        let folder = Folder::new(model.as_ref());
+        // What is not a folder of ours may be a T5, or else gets its error there.
+        match folder.arch().unwrap_or_default() {
+            Arch::Transformer => Self::of(pretrained::open(folder.path(), weights)?, device),
+            _ => folder.open_counted(),
+        }
+    }
+
+    fn of<S: Shape>(stored: Stored<S>, device: &Device) -> Result<Self> {
+        Self::neural(stored.model(device)?, stored.vocabularies, stored.config.lengths)
+    }
+
+    pub(crate) fn neural(model: impl Network, vocabularies: Vocabularies, lengths: Lengths) -> Result<Self> {
+        let prefix = vocabularies.prefix.clone();
+        Self { system: System::Neural(Arc::new(model)), vocabularies, lengths }.with_prefix(&prefix)
+    }
+
+    /// The model, unless the system is count-based.
+    pub fn network(&self) -> Option<&dyn Network> {
+        if let System::Neural(network) = &self.system { Some(&**network) } else { None }
+    }
+
+    /// The model, if it is a Transformer.
+    pub fn transformer(&self) -> Option<&Transformer> {
+        (self.network()? as &dyn Any).downcast_ref()
+    }
+
+    fn max_source_tokens(&self) -> usize {
+        self.network().map_or(MAX_POSITIONS, Network::max_source_tokens)
     }
 
     /// Puts `prefix` before every source, in place of the one that the model was trained with.
     /// T5 needs one, such as `translate English to German:`.
     pub fn with_prefix(mut self, prefix: &str) -> Result<Self> {
+        if self.network().is_none() && !prefix.is_empty() {
+            return Err(Error::Invalid("only a neural model can take a prefix".into()));
+        }
         self.vocabularies.prefix = prefix.into();
-        let (tokens, most) =
-            (self.vocabularies.encode_source("").len(), self.model.architecture().encoder.max_tokens());
+        let (tokens, most) = (self.vocabularies.encode_source("").len(), self.max_source_tokens());
         require("the prefix's length in tokens", tokens, 0..=most / 2).map(|()| self)
     }
 
@@ -110,29 +141,49 @@ impl Translator {
         if let Some(index) = lines.iter().position(|line| line.as_ref().len() > MAX_LINE_BYTES) {
             return Err(Error::Invalid(format!("line {} is longer than 1 MiB", index + 1)));
         }
-        let room = self.model.architecture().encoder.max_tokens() - self.vocabularies.encode_source("").len();
+        let room = self.max_source_tokens() - self.vocabularies.encode_source("").len();
+        let Vocabularies { source, preprocessing, .. } = &self.vocabularies;
         let fits = |piece: &str| {
-            self.vocabularies.source.encode(piece).len() <= self.lengths.longest_source.min(room)
+            source.encode(&preprocessing.source(piece)).len() <= self.lengths.longest_source.min(room)
         };
         let lines = Vec::from_iter(lines.iter().map(|line| plain_spaces(line.as_ref())));
-        let pieces: Vec<_> = lines.par_iter().map(|line| split_to_fit(line, fits)).collect();
-        let sources: Vec<_> =
-            pieces.concat().par_iter().map(|piece| self.vocabularies.encode_source(piece)).collect();
+        let mut pieces: Vec<_> = lines.par_iter().map(|line| split_to_fit(line, fits)).collect();
+        // Preprocessing may leave nothing of a piece.
+        pieces.iter_mut().for_each(|pieces| pieces.retain(|piece| !preprocessing.source(piece).is_empty()));
 
-        let mut found =
-            self.search(&sources, decoding)?.into_iter().map(|found| self.spelled(&found, decoding));
+        let mut found = self.translate_pieces(&pieces.concat(), decoding)?.into_iter();
         Ok(pieces
             .iter()
             .map(|pieces| joined(found.by_ref().take(pieces.len()).collect(), decoding.n_best))
             .collect())
     }
 
+    fn translate_pieces(&self, pieces: &[&str], decoding: &Decoding) -> Result<Vec<Vec<Translation>>> {
+        match &self.system {
+            System::Neural(network) => {
+                let sources: Vec<_> =
+                    pieces.par_iter().map(|piece| self.vocabularies.encode_source(piece)).collect();
+                let found = self.search(&**network, &sources, decoding)?;
+                Ok(found.iter().map(|found| self.spelled(found, decoding)).collect())
+            }
+            System::Counted(counted) => {
+                let n_best =
+                    |piece: &&str| counted.n_best(&self.vocabularies.preprocessing.source(piece), decoding);
+                Ok(pieces.par_iter().map(|piece| distinct(n_best(piece), decoding.n_best)).collect())
+            }
+        }
+    }
+
     /// Deals the sources out into groups, longest first, and searches the groups side by side.
     /// The results are in the order of `sources`.
-    fn search(&self, sources: &[Vec<u32>], decoding: &Decoding) -> Result<Vec<Vec<Hypothesis>>> {
-        let (device, decoder) = (self.model.device(), &self.model.architecture().decoder);
-        let cached =
-            CACHED_TOKENS.min(CACHED_NUMBERS / (2 * decoder.layers * decoder.heads * decoder.head_width));
+    fn search(
+        &self,
+        network: &dyn Network,
+        sources: &[Vec<u32>],
+        decoding: &Decoding,
+    ) -> Result<Vec<Vec<Hypothesis>>> {
+        let (device, cached) =
+            (network.device(), CACHED_TOKENS.min(CACHED_NUMBERS / network.cached_numbers()));
         let mut order = Vec::from_iter(0..sources.len());
         order.sort_by_key(|&index| std::cmp::Reverse(sources[index].len()));
         let count = sources.iter().map(Vec::len).sum::<usize>().div_ceil(cached / 4 + 1);
@@ -146,8 +197,7 @@ impl Translator {
             let limits = Vec::from_iter(sources.iter().map(|source| self.lengths.output_limit(source.len())));
             let sentences = decoding.batch_size.min(sources.len());
             let tokens = limits[..sentences].iter().sum::<usize>().min(cached / decoding.beam).max(limits[0]);
-            let mut stepper =
-                Stepper::new(&self.model, &sources, Room { beam: decoding.beam, sentences, tokens })?;
+            let mut stepper = network.stepper(&sources, Room { beam: decoding.beam, sentences, tokens })?;
             beam_search(&mut stepper, &limits, decoding.beam, decoding.length_penalty)
         });
         let mut found = vec![Vec::new(); sources.len()];
@@ -160,18 +210,23 @@ impl Translator {
         Ok(found)
     }
 
-    /// The best hypotheses as text. Of those that spell one text, the best stands for all.
+    /// The best hypotheses as text.
     fn spelled(&self, hypotheses: &[Hypothesis], decoding: &Decoding) -> Vec<Translation> {
-        let mut seen = HashSet::new();
         let translations = hypotheses.iter().map(|hypothesis| Translation {
-            text: one_line(&self.vocabularies.target.decode(&hypothesis.tokens)).trim().into(),
+            text: self.vocabularies.target.decode(&hypothesis.tokens),
             score: hypothesis.score(decoding.length_penalty),
         });
-        translations
-            .filter(|translation| seen.insert(translation.text.clone()))
-            .take(decoding.n_best)
-            .collect()
+        distinct(translations, decoding.n_best)
     }
+}
+
+/// The first `n_best` translations, each on one line. Of those with one text, the first stands for all.
+fn distinct(translations: impl IntoIterator<Item = Translation>, n_best: usize) -> Vec<Translation> {
+    let mut seen = HashSet::new();
+    let lines = translations
+        .into_iter()
+        .map(|found| Translation { text: one_line(&found.text).trim().into(), ..found });
+    lines.filter(|line| seen.insert(line.text.clone())).take(n_best).collect()
 }
 
 /// Joins the pieces of a line: the best of each, and then the variants in which one piece has a runner-up.
@@ -187,7 +242,6 @@ fn joined(pieces: Vec<Vec<Translation>>, n_best: usize) -> Vec<Translation> {
     let loss = |&(piece, rank): &(usize, usize)| pieces[piece][0].score - pieces[piece][rank].score;
     swaps.sort_by(|a, b| loss(a).total_cmp(&loss(b)));
 
-    let mut seen = HashSet::new();
     let variants = swaps.iter().map(|&(swapped, rank)| {
         let parts: Vec<_> = (0..)
             .zip(&pieces)
@@ -203,7 +257,7 @@ fn joined(pieces: Vec<Vec<Translation>>, n_best: usize) -> Vec<Translation> {
             score: parts.iter().map(|part| part.score).sum::<f64>() / parts.len() as f64,
         }
     });
-    variants.filter(|variant| seen.insert(variant.text.clone())).take(n_best).collect()
+    distinct(variants, n_best)
 }
 
 #[cfg(test)]
@@ -222,7 +276,7 @@ mod tests {
         let model =
             Transformer::build(&ModelConfig::default().architecture(subwords.len()), &Device::cpu()).0;
         let vocabularies = Vocabularies::shared(Vocabulary::Own(subwords));
-        let translator = Translator { model, vocabularies, lengths: Lengths::of([].into_iter()) };
+        let translator = Translator::neural(model, vocabularies, Lengths::of([].into_iter())).unwrap();
         let found = [word, letters, other].map(|tokens| Hypothesis { tokens, log_probability: -1.0 });
         let spelled = translator.spelled(&found, &Decoding { n_best: 2, ..Decoding::default() });
         assert_eq!(Vec::from_iter(spelled.iter().map(|translation| &translation.text)), ["ab", "ba"]);

@@ -8,7 +8,7 @@ use atumpan_nmt::train::{Event, Job, Stop, Summary, Validation};
 use atumpan_nmt::{Error, Result};
 use indicatif::{ProgressBar, ProgressStyle};
 
-use crate::output::{INTERRUPTED, log};
+use crate::output::{INTERRUPTED, log, tidy_up_on_signal};
 
 /// Where there is no terminal to draw a bar on, progress is logged this often.
 const LOG_EVERY: Duration = Duration::from_secs(30);
@@ -16,9 +16,14 @@ const BAR_LENGTH: u64 = 1000;
 
 /// `also` hears of each event too.
 pub fn run_job(also: &mut dyn FnMut(&Event), job: Job) -> Result<Summary> {
-    save_on_signal(&job)?;
+    // A count-based system has nothing to save half-way.
+    if job.recipe.arch.is_neural() {
+        save_on_signal(&job)?
+    } else {
+        tidy_up_on_signal()
+    }
     let (budget, started, out) = (job.recipe.run.clone(), job.started, job.out.clone());
-    let has_budget = budget.max_steps.is_some() || budget.max_minutes.is_some();
+    let has_budget = budget.max_steps.or(budget.max_epochs).is_some() || budget.max_minutes.is_some();
     let template = if has_budget {
         "{elapsed_precise} {bar:24} {wide_msg}"
     } else {
@@ -36,6 +41,7 @@ pub fn run_job(also: &mut dyn FnMut(&Event), job: Job) -> Result<Summary> {
         }
         Event::Step(progress) => {
             let of_steps = budget.max_steps.map_or(0.0, |most| progress.steps as f64 / most as f64);
+            let of_epochs = budget.max_epochs.map_or(0.0, |most| progress.epochs / most as f64);
             let of_time =
                 budget.max_minutes.map_or(0.0, |most| started.elapsed().as_secs_f64() / 60.0 / most);
             let line = format!(
@@ -47,7 +53,7 @@ pub fn run_job(also: &mut dyn FnMut(&Event), job: Job) -> Result<Summary> {
                 logged = Instant::now();
             }
             bar.set_message(line);
-            bar.set_position((of_steps.max(of_time) * BAR_LENGTH as f64) as u64);
+            bar.set_position((of_steps.max(of_epochs).max(of_time) * BAR_LENGTH as f64) as u64);
         }
     };
     let summary = job.run(&mut |event| {
@@ -84,6 +90,7 @@ fn describe(Validation { step, bleu, chrf, loss }: &Validation) -> String {
 fn farewell(summary: &Summary, out: &str) -> String {
     let steps = summary.progress.steps;
     let reason = match summary.stopped_by {
+        Stop::Finished => return format!("{out} holds the system"),
         Stop::Interrupted if steps == 0 => return "interrupted before the first step".into(),
         Stop::Interrupted => "it was interrupted; --resume goes on from here",
         Stop::MaxSteps => "that was the last one asked for",

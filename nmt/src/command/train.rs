@@ -5,6 +5,8 @@ use std::process::ExitCode;
 use std::time::Instant;
 
 use atumpan_nmt::model::Preset;
+use atumpan_nmt::system::Arch;
+use atumpan_nmt::text::Stage;
 use atumpan_nmt::train::{BatchSize, Existing, Job, Recipe, recipe_in};
 use atumpan_nmt::{Error, Result};
 use clap::ArgAction;
@@ -33,9 +35,18 @@ pub struct Arguments {
     /// Replace the model in the folder
     #[arg(long, conflicts_with = "resume")]
     overwrite: bool,
-    /// A TOML file of settings, or a built-in recipe: default, plain, demo, fine-tune or yoruba-paper. The other flags override it
+    /// A TOML file of settings, or a built-in recipe: default, plain, demo, fine-tune, twi-paper or yoruba-paper. The other flags override it
     #[arg(long, value_name = "FILE_OR_RECIPE")]
     config: Option<PathBuf>,
+    /// The kind of system [default: transformer]
+    #[arg(long)]
+    arch: Option<Arch>,
+    /// Read and write lower-cased words, with no punctuation
+    #[arg(long)]
+    lowercase_words: bool,
+    /// Train one half of a cascade through the target in plain ASCII letters
+    #[arg(long)]
+    stage: Option<Stage>,
     /// The model's size [default: tiny]
     #[arg(long)]
     preset: Option<Preset>,
@@ -51,6 +62,9 @@ pub struct Arguments {
     /// Stop at this step
     #[arg(long, value_name = "N")]
     max_steps: Option<u64>,
+    /// Stop after this many passes over the corpus
+    #[arg(long, value_name = "N")]
+    max_epochs: Option<u64>,
     /// Finish the whole command within this time
     #[arg(long, value_name = "M")]
     max_minutes: Option<f64>,
@@ -104,6 +118,9 @@ impl Arguments {
         let mut recipe =
             resumed.map_or_else(|| Recipe::load(self.config.clone().unwrap_or(default.into())), Ok)?;
         self.fine_tuning.apply(&mut recipe);
+        recipe.arch = self.arch.unwrap_or(recipe.arch);
+        recipe.data.lowercase_words |= self.lowercase_words;
+        recipe.data.stage = self.stage.or(recipe.data.stage);
         if let Some(preset) = self.preset {
             if recipe.start.init.is_some()
                 || (recipe.start.encoder.is_some() && recipe.start.decoder.is_some())
@@ -118,8 +135,9 @@ impl Arguments {
         recipe.data.vocab_size = self.vocab_size.unwrap_or(recipe.data.vocab_size);
         recipe.learning.seed = self.seed.unwrap_or(recipe.learning.seed);
         // A new budget replaces the whole of the old, which a resumed run may have used up.
-        if self.max_steps.is_some() || self.max_minutes.is_some() {
-            (recipe.run.max_steps, recipe.run.max_minutes) = (self.max_steps, self.max_minutes);
+        if self.max_steps.or(self.max_epochs).is_some() || self.max_minutes.is_some() {
+            (recipe.run.max_steps, recipe.run.max_epochs, recipe.run.max_minutes) =
+                (self.max_steps, self.max_epochs, self.max_minutes);
         }
         recipe.check().map(|()| recipe)
     }

@@ -12,5 +12,5 @@ pub use bible::{Aligned, align_bibles};
 pub use catalog::{CATALOG, Download, HOST, Published};
 pub use clean::{Cleaned, Finding, Findings, clean};
 pub use lengths::{MAX_RATIO, SideStatistics};
-pub use overlap::{Overlap, Seen};
+pub use overlap::{Overlap, Seen, SeenSentences};
 pub use split::{Size, Split, Splitting};

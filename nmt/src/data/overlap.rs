@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use rayon::prelude::*;
+use ring::digest::{SHA256, digest};
 use serde::Serialize;
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
@@ -18,6 +19,50 @@ pub(super) fn skeleton(text: &str) -> String {
     let counts = |&c: &char| (c.is_alphanumeric() || is_combining_mark(c)) && !is_accent(c);
     let letters: String = mend(text, &mut Vec::new()).to_lowercase().nfd().filter(counts).collect();
     if letters.is_empty() { text.into() } else { letters }
+}
+
+/// The sentences of a corpus, without their text: eight bytes for each. A model folder keeps these.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct SeenSentences {
+    /// Of the skeletons, sorted.
+    hashes: Vec<[u8; 8]>,
+}
+
+impl SeenSentences {
+    /// Takes in both sides alike, so that the direction of the corpus does not matter.
+    pub fn of(pairs: &[Pair]) -> Self {
+        let sentences = pairs.par_iter().flat_map_iter(Pair::sides);
+        Self::default().with(Self { hashes: sentences.map(|text| hash(skeleton(text).as_bytes())).collect() })
+    }
+
+    /// These, and those of another corpus.
+    pub fn with(mut self, other: Self) -> Self {
+        self.hashes.extend(other.hashes);
+        self.hashes.sort_unstable();
+        self.hashes.dedup();
+        self
+    }
+
+    /// Whether it has this sentence, perhaps with other case, accents or punctuation.
+    pub fn has(&self, sentence: &str) -> bool {
+        !self.hashes.is_empty() && self.hashes.binary_search(&hash(skeleton(sentence).as_bytes())).is_ok()
+    }
+
+    /// The hashes, and then a hash of them all.
+    pub(crate) fn to_bytes(&self) -> Vec<u8> {
+        [self.hashes.as_flattened(), &hash(self.hashes.as_flattened())].concat()
+    }
+
+    /// `None` if they are damaged.
+    pub(crate) fn from_bytes(bytes: &[u8]) -> Option<Self> {
+        let (hashes, last) = bytes.split_last_chunk()?;
+        (hash(hashes) == *last).then(|| Self { hashes: hashes.as_chunks().0.into() })
+    }
+}
+
+/// The start of the SHA-256, which is the same in every release.
+fn hash(bytes: &[u8]) -> [u8; 8] {
+    digest(&SHA256, bytes).as_ref().as_chunks().0[0]
 }
 
 /// How many pairs of a corpus have something in common with another.
@@ -37,18 +82,18 @@ pub struct Overlap {
 #[derive(Default)]
 pub struct Seen<'a> {
     pairs: &'a [Pair],
-    skeletons: HashSet<String>,
+    sentences: SeenSentences,
 }
 
 impl<'a> Seen<'a> {
     /// Takes in both sides alike, so that the direction of the corpus does not matter.
     pub fn new(pairs: &'a [Pair]) -> Self {
-        Self { pairs, skeletons: pairs.par_iter().flat_map_iter(Pair::sides).map(skeleton).collect() }
+        Self { pairs, sentences: SeenSentences::of(pairs) }
     }
 
     /// Whether it has this sentence, perhaps with other case, accents or punctuation.
     pub fn has(&self, sentence: &str) -> bool {
-        !self.skeletons.is_empty() && self.skeletons.contains(&skeleton(sentence))
+        self.sentences.has(sentence)
     }
 
     /// Counts among `pairs`.

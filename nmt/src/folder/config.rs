@@ -1,10 +1,12 @@
 //! `config.json`.
 
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::error::require;
 use crate::model::{Architecture, MAX_POSITIONS};
-use crate::text::Vocabularies;
+use crate::system::Arch;
+use crate::text::{Preprocessing, Vocabularies};
 use crate::{Error, Result};
 
 /// The version of the model folder's format that this release writes.
@@ -13,23 +15,30 @@ pub const FORMAT_VERSION: u64 = 1;
 /// All that is needed, beside the weights and the tokenizer, to translate.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Config {
+pub struct Config<S = Architecture> {
     /// See [`FORMAT_VERSION`].
     pub format_version: u64,
+    /// The kind of system. A config that names none is a Transformer's.
+    #[serde(default)]
+    pub arch: Arch,
     /// The model's shape.
-    pub model: Architecture,
+    pub model: S,
     /// Whether the source has a tokenizer of its own.
     pub separate_vocabularies: bool,
     /// What was put before every source in training.
     pub prefix: String,
+    /// What was done to the text.
+    #[serde(default)]
+    pub preprocessing: Preprocessing,
     /// The sentences that it was trained on.
     pub lengths: Lengths,
 }
 
-impl Config {
-    pub(crate) fn new(model: Architecture, vocabularies: &Vocabularies, lengths: Lengths) -> Self {
+impl<S: DeserializeOwned> Config<S> {
+    pub(crate) fn new(arch: Arch, model: S, vocabularies: &Vocabularies, lengths: Lengths) -> Self {
         let (separate_vocabularies, prefix) = (!vocabularies.is_shared(), vocabularies.prefix.clone());
-        Self { format_version: FORMAT_VERSION, model, separate_vocabularies, prefix, lengths }
+        let (format_version, preprocessing) = (FORMAT_VERSION, vocabularies.preprocessing);
+        Self { format_version, arch, model, separate_vocabularies, prefix, preprocessing, lengths }
     }
 
     pub(super) fn parse(json: &str) -> Result<Self> {
@@ -50,7 +59,6 @@ impl Config {
             }
         }
         let config: Self = serde_json::from_str(json).map_err(invalid)?;
-        config.model.count_parameters()?;
         require("longest_source", config.lengths.longest_source, Lengths::SHORTEST..=MAX_POSITIONS)?;
         require("output_ratio", config.lengths.output_ratio, 1.0..=MAX_POSITIONS as f64)?;
         Ok(config)

@@ -20,7 +20,7 @@ pub struct Transformer {
     bridge: Option<Linear>,
     decoder: Stack<DecoderLayer>,
     /// `[vocabulary, width]`.
-    output_table: Var,
+    pub(crate) output_table: Var,
 }
 
 impl Transformer {

@@ -6,6 +6,7 @@ use super::{Files, activation, invalid, replaced};
 use crate::Result;
 use crate::folder::{Config, Lengths, Stored};
 use crate::model::{Architecture, NormKind, NormPlace, Positions, StackConfig};
+use crate::system::Arch;
 use crate::text::{BOS, EOS, Kind, Vocabularies};
 
 /// T5 learned to translate a sentence at a time, and leaves out parts of a long paragraph.
@@ -101,5 +102,5 @@ pub fn open(files: &Files) -> Result<Stored> {
         let last_part = if name.starts_with("encoder") { ".1." } else { ".2." };
         replaced(&replaced(name, NAMES), &[(".N.", last_part), ("expand", expand)])
     });
-    Stored::new(Config::new(model, &vocabularies, LENGTHS), vocabularies, tensors)
+    Stored::new(Config::new(Arch::Transformer, model, &vocabularies, LENGTHS), vocabularies, tensors)
 }

@@ -7,17 +7,18 @@ use atumpan_tensor::{Device, Tensor};
 
 use super::Example;
 use crate::model::{DecoderPatterns, Dropout, Sentences, Transformer, filled};
+use crate::system::Network;
 use crate::text::BOS;
 
 /// Everything that a pass through the model reads, apart from the weights.
 pub struct Batch {
-    source: Sentences,
+    pub(crate) source: Sentences,
     /// Shifted right by one, so that the decoder predicts each token from those before it.
-    target: Sentences,
+    pub(crate) target: Sentences,
     source_pattern: AttentionPattern,
-    target_patterns: DecoderPatterns,
+    pub(crate) target_patterns: DecoderPatterns,
     /// `[target tokens]`: what is to be predicted, and how much each token counts. Unused rows count 0.
-    labels: Tensor,
+    pub(crate) labels: Tensor,
     weights: Tensor,
     /// For each source token, and each target token, the id that decides its dropout.
     dropout_keys: [Tensor; 2],
@@ -56,15 +57,19 @@ impl Batch {
 
     /// `[target tokens, width]`: the decoder's state at every position, each from the true tokens before it.
     pub fn states(&self, model: &Transformer, dropout: f32) -> Var {
-        let [mut in_encoder, mut in_decoder] =
-            self.dropout_keys.clone().map(|keys| Dropout::new(dropout, keys));
+        let [mut in_encoder, mut in_decoder] = self.dropouts(dropout);
         let memory = model.memory(&model.encode(&self.source.tokens, &self.source_pattern, &mut in_encoder));
         model.decode(&self.target.tokens, &memory, &self.target_patterns, &[], &mut in_decoder)
     }
 
+    /// The masks for the encoder, and for the decoder.
+    pub(crate) fn dropouts(&self, rate: f32) -> [Dropout; 2] {
+        self.dropout_keys.clone().map(|keys| Dropout::new(rate, keys))
+    }
+
     /// The weighted sum of the target tokens' cross-entropies.
-    pub fn loss(&self, model: &Transformer, dropout: f32, label_smoothing: f32) -> Var {
-        model.loss(&self.states(model, dropout), &self.labels, &self.weights, label_smoothing)
+    pub fn loss(&self, model: &dyn Network, dropout: f32, label_smoothing: f32) -> Var {
+        model.loss(&model.states(self, dropout), &self.labels, &self.weights, label_smoothing)
     }
 
     /// All that differs between two batches of one capacity, which is what a replayed step must be given.

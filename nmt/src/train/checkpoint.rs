@@ -10,7 +10,9 @@ use serde::{Deserialize, Serialize};
 use super::order::Cursor;
 use super::validation::History;
 use super::{Learner, Recipe};
-use crate::folder::{Config, Folder, Stored, TRAINING_ONLY, Weights};
+use crate::data::SeenSentences;
+use crate::folder::{Config, Folder, Stored, TRAINING_ONLY, TensorFile, Weights};
+use crate::system::{Arch, Shape};
 use crate::text::Vocabularies;
 use crate::{Error, Result};
 
@@ -40,27 +42,34 @@ pub struct State {
     pub rate_factors: Vec<(Range<usize>, f64)>,
 }
 
-/// The newest checkpoint of a folder.
-pub struct Checkpoint {
-    pub state: State,
-    pub model: Stored,
-}
-
-impl Checkpoint {
-    /// `None` if there is none yet.
-    pub fn open(folder: &Folder) -> Result<Option<Self>> {
+impl State {
+    /// That of the folder's checkpoint, if there is one yet.
+    pub fn read(folder: &Folder) -> Result<Option<Self>> {
         let path = folder.file(Weights::Last);
         if !path.exists() {
             return Ok(None);
         }
-        let model = folder.open(Weights::Last)?;
-        let state = serde_json::from_str(model.tensors.training_state().unwrap_or_default())
-            .map_err(|cause| Error::file(&path, format!("its training state cannot be read: {cause}")))?;
-        Ok(Some(Self { state, model }))
+        serde_json::from_str(TensorFile::open(&path)?.training_state().unwrap_or_default())
+            .map_err(|cause| Error::file(&path, format!("its training state cannot be read: {cause}")))
+    }
+}
+
+/// The newest checkpoint of a folder.
+pub struct Checkpoint<S> {
+    pub state: State,
+    pub model: Stored<S>,
+}
+
+impl<S: Shape> Checkpoint<S> {
+    /// `None` if there is none yet.
+    pub fn open(folder: &Folder) -> Result<Option<Self>> {
+        State::read(folder)?
+            .map(|state| Ok(Self { state, model: folder.open_as(Weights::Last)? }))
+            .transpose()
     }
 
     /// The learner as it was.
-    pub fn restore(&self, device: &Device) -> Result<Learner> {
+    pub fn restore(&self, device: &Device) -> Result<Learner<S>> {
         // The rates are measured before the weights are read, and are then replaced.
         let mut learner =
             Learner::starting(&self.state.recipe, &self.model.config.model, device, |parameters| {
@@ -74,12 +83,12 @@ impl Checkpoint {
 }
 
 /// The weights to translate with, by name.
-fn result_tensors(learner: &Learner) -> Vec<(String, Tensor)> {
+fn result_tensors(learner: &Learner<impl Shape>) -> Vec<(String, Tensor)> {
     learner.result().1.named().map(|(name, parameter)| (name.into(), parameter.value().clone())).collect()
 }
 
 /// Those, and what only training needs.
-fn tensors(learner: &Learner) -> Vec<(String, Tensor)> {
+fn tensors(learner: &Learner<impl Shape>) -> Vec<(String, Tensor)> {
     let (mut tensors, weights) = (result_tensors(learner), learner.parameters.flat());
     let mut vectors = vec![("mean", &learner.adam.mean), ("variance", &learner.adam.variance)];
     if !weights.shares_memory_with(learner.result().1.flat()) {
@@ -96,11 +105,16 @@ fn tensors(learner: &Learner) -> Vec<(String, Tensor)> {
     tensors
 }
 
+/// All of a new model's folder but the weights. The first checkpoint writes it.
+pub struct Description<S> {
+    pub config: Config<S>,
+    pub vocabularies: Vocabularies,
+    pub seen: SeenSentences,
+}
+
 /// A folder that this run alone may write to.
 pub struct Output {
     pub folder: Folder,
-    /// The config and tokenizer of a new model, until the first checkpoint writes them.
-    pub unwritten: Option<(Config, Vocabularies)>,
     _lock: File,
 }
 
@@ -121,26 +135,36 @@ impl Output {
             }
             // A run that died in its first save leaves a config and no weights. Anything else is not ours to replace.
             Existing::Resume
-                if !has(Weights::Last) && (has(Weights::Best) || folder.read_config().is_err()) =>
+                if !has(Weights::Last)
+                    && (has(Weights::Best) || !folder.arch().is_ok_and(Arch::is_neural)) =>
             {
                 Some("it holds a model, but no checkpoint to resume from; pass --overwrite to replace it")
             }
             Existing::Resume | Existing::Overwrite => None,
         };
-        refusal
-            .map_or(Ok(Self { folder, unwritten: None, _lock: lock }), |cause| Err(Error::file(path, cause)))
+        refusal.map_or(Ok(Self { folder, _lock: lock }), |cause| Err(Error::file(path, cause)))
     }
 
-    /// Writes the checkpoint, and then the model if this one is the best.
-    pub fn save(&mut self, learner: &Learner, state: &State) -> Result<()> {
+    /// Removes the model that the folder holds.
+    pub fn clear(&self) -> Result<()> {
+        let remove = |old| fs::remove_file(old).map_err(|cause| Error::file(old, cause));
+        self.folder.present_files().iter().try_for_each(remove)
+    }
+
+    /// Writes the checkpoint, and then the model if this one is the best. A `new` model replaces the old.
+    pub fn save<S: Shape>(
+        &self,
+        learner: &Learner<S>,
+        state: &State,
+        new: Option<Description<S>>,
+    ) -> Result<()> {
         if !learner.parameters.flat().norm(0).item()?.is_finite() {
             return Err(Error::NotFinite(format!("the weights are not finite after step {}", state.step)));
         }
-        if let Some((config, vocabularies)) = self.unwritten.take() {
-            for old in self.folder.present_files() {
-                fs::remove_file(&old).map_err(|cause| Error::file(&old, cause))?;
-            }
+        if let Some(Description { config, vocabularies, seen }) = new {
+            self.clear()?;
             self.folder.write_description(&config, &vocabularies)?;
+            self.folder.write_seen(&seen)?;
         }
         let note = serde_json::to_string(state).expect("the state is plain data");
         self.folder.write_weights(Weights::Last, &tensors(learner), Some(note))?;
@@ -149,7 +173,7 @@ impl Output {
 
     /// Until there has been a validation, the newest weights are the best. A resumed run calls this too, in
     /// case it had died between the two files.
-    pub fn save_if_best(&self, learner: &Learner, state: &State) -> Result<()> {
+    pub fn save_if_best(&self, learner: &Learner<impl Shape>, state: &State) -> Result<()> {
         if state.history.best.is_none_or(|best| best.step == state.step) {
             self.folder.write_weights(Weights::Best, &result_tensors(learner), None)?;
         }

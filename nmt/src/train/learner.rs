@@ -8,7 +8,8 @@ use atumpan_tensor::{DType, Device, Rng, Tensor};
 
 use super::parts::rate_factors;
 use super::{Batch, Capacities, Example, Recipe};
-use crate::model::{Architecture, Transformer};
+use crate::model::Architecture;
+use crate::system::{Network, Shape};
 use crate::{Error, Result};
 
 /// A share of a batch with fewer tokens than this would spend its time reading the weights.
@@ -20,10 +21,11 @@ const MOST_GRADIENT_NUMBERS: usize = 1 << 27;
 ///
 /// A step is [`prepare`](Self::prepare), [`step`](Self::step) and [`loss`](Self::loss). Only the last waits for
 /// the device, so the next step can be prepared while this one runs.
-pub struct Learner {
+pub struct Learner<S: Shape = Architecture> {
     recipe: Recipe,
+    pub(super) shape: S,
     /// The model that is being trained.
-    pub model: Transformer,
+    pub model: S::Model,
     /// Its parameters.
     pub parameters: Parameters,
     /// The optimiser, which also counts the steps.
@@ -31,7 +33,7 @@ pub struct Learner {
     /// What batches are filled up to, on a device that replays steps.
     pub capacities: Capacities,
     /// The model to validate and keep, if that is a moving average of the other.
-    average: Option<(Transformer, Parameters)>,
+    average: Option<(S::Model, Parameters)>,
     shares: Vec<Share>,
     updates: Replays,
 }
@@ -54,16 +56,18 @@ impl Learner {
             Ok(())
         })
     }
+}
 
+impl<S: Shape> Learner<S> {
     /// Any model, with the first weights that `fill` gives it.
     pub fn starting(
         recipe: &Recipe,
-        architecture: &Architecture,
+        shape: &S,
         device: &Device,
         fill: impl FnOnce(&Parameters) -> Result<()>,
     ) -> Result<Self> {
-        let (learning, build) = (&recipe.learning, |scope: &Scope| Transformer::new(scope, architecture));
-        learning.check_parts(architecture)?;
+        let (learning, build) = (&recipe.learning, |scope: &Scope| shape.model(scope));
+        learning.check_parts(shape)?;
         let (model, parameters) = Parameters::build_freezing(device, |name| learning.is_frozen(name), build);
         fill(&parameters)?;
         let average = (learning.averaging > 0.0).then(|| parameters.duplicate(build));
@@ -75,7 +79,8 @@ impl Learner {
         let adam =
             Adam { parts: rate_factors(recipe, &parameters)?, ..Adam::new(parameters.flat(), settings) };
         let (capacities, shares, updates) = Default::default();
-        Ok(Self { recipe: recipe.clone(), model, parameters, adam, capacities, average, shares, updates })
+        let (recipe, shape) = (recipe.clone(), shape.clone());
+        Ok(Self { recipe, shape, model, parameters, adam, capacities, average, shares, updates })
     }
 
     /// Sends the next step's batches to the device. Every target token has the same weight, so neither the
@@ -84,9 +89,10 @@ impl Learner {
         let (device, shares) = (self.model.device(), self.count_shares(batches));
         let weight = 1.0 / batches.iter().flatten().map(|example| example.target.len()).sum::<usize>() as f32;
         let dropout_key = hash(Rng::with_seed(self.recipe.learning.seed).u32(..), self.adam.steps as u32);
+        let is_replayed = S::IS_REPLAYABLE && device.recorder().is_some();
         let part = |batch: &Vec<&Example>, share| {
             let examples: Vec<_> = batch.iter().copied().skip(share).step_by(shares).collect();
-            let capacity = device.recorder().map_or(0, |_| self.capacities.holding(Example::rows(&examples)));
+            let capacity = if is_replayed { self.capacities.holding(Example::rows(&examples)) } else { 0 };
             (!examples.is_empty()).then(|| Batch::new(&examples, capacity, weight, dropout_key, device))
         };
         Prepared(
@@ -100,7 +106,7 @@ impl Learner {
     pub fn step(&mut self, batches: Prepared) {
         let (gradient, step) = (self.gradient(batches), self.adam.steps + 1);
         let (weights, learning) = (self.parameters.flat(), &self.recipe.learning);
-        let settings = self.adam.advance(self.recipe.learning_rate(self.model.architecture(), step));
+        let settings = self.adam.advance(self.recipe.learning_rate(&self.shape, step));
         self.updates.run(weights.device(), vec![settings.clone()], || {
             if learning.clip_norm > 0.0 {
                 Adam::clip(&settings, &gradient, learning.clip_norm);
@@ -126,12 +132,17 @@ impl Learner {
             share.loss.fill(0.0);
             share.gradient.fill(0.0);
             for batch in batches {
-                share.passes.run(weights.device(), batch.tensors(), || {
+                let pass = || {
                     let loss =
                         with_grad(|| batch.loss(&self.model, learning.dropout, learning.label_smoothing));
                     share.loss.add_in_place(loss.value());
                     loss.backward_into(&mut self.parameters.gradients_in(&share.gradient));
-                });
+                };
+                if S::IS_REPLAYABLE {
+                    share.passes.run(weights.device(), batch.tensors(), pass)
+                } else {
+                    pass()
+                }
             }
         });
         let total = &self.shares[0];
@@ -153,7 +164,7 @@ impl Learner {
     }
 
     /// The model to validate and keep.
-    pub fn result(&self) -> (&Transformer, &Parameters) {
+    pub fn result(&self) -> (&S::Model, &Parameters) {
         self.average
             .as_ref()
             .map_or((&self.model, &self.parameters), |(model, parameters)| (model, parameters))

@@ -16,6 +16,7 @@ mod batch;
 mod capacities;
 mod checkpoint;
 mod clock;
+mod counting;
 mod data;
 mod learner;
 mod opening;
@@ -23,7 +24,9 @@ mod order;
 mod parts;
 mod recipe;
 mod run;
+mod settings;
 mod start;
+mod texts;
 mod validation;
 
 use std::path::{Path, PathBuf};
@@ -37,12 +40,14 @@ pub use capacities::Capacities;
 pub use checkpoint::Existing;
 pub use learner::{Learner, Prepared};
 pub use order::Example;
-pub use recipe::{BatchSize, DataSettings, LearningSettings, Recipe, RunSettings, StartSettings};
+pub use recipe::Recipe;
 use serde::Serialize;
+pub use settings::{BatchSize, DataSettings, LearningSettings, RunSettings, StartSettings, Units};
 pub use validation::Validation;
 
 use crate::Result;
 use crate::folder::Folder;
+use crate::system::Arch;
 use crate::text::Pair;
 
 /// A training run that has not started.
@@ -82,13 +87,17 @@ impl Job {
 
     /// Trains until a budget or patience runs out, and tells `observer` how it goes.
     pub fn run(self, observer: &mut Observer) -> Result<Summary> {
-        run::train(self, observer)
+        self.recipe.check()?;
+        match self.recipe.arch {
+            Arch::Transformer => run::train(self, start::Start::architecture, observer),
+            _ => counting::train(self, observer),
+        }
     }
 }
 
 /// The recipe of the run whose checkpoint is in this folder, if there is one.
 pub fn recipe_in(folder: &Path) -> Result<Option<Recipe>> {
-    Ok(checkpoint::Checkpoint::open(&Folder::new(folder))?.map(|checkpoint| checkpoint.state.recipe))
+    Ok(checkpoint::State::read(&Folder::new(folder))?.map(|state| state.recipe))
 }
 
 /// Hears how a run goes.
@@ -111,10 +120,12 @@ pub enum Event {
 }
 
 /// How far a run has come.
-#[derive(Clone, Copy, Debug, Serialize)]
+#[derive(Clone, Copy, Debug, Default, Serialize)]
 pub struct Progress {
     /// Counting those before a resume.
     pub steps: u64,
+    /// The passes over the corpus that they make.
+    pub epochs: f64,
     /// Source plus target tokens, in all of those steps.
     pub tokens: u64,
     /// In the steps of this run, and counting only their time.
@@ -127,7 +138,7 @@ pub struct Progress {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Stop {
-    /// It reached [`max_steps`](RunSettings::max_steps).
+    /// It reached [`max_steps`](RunSettings::max_steps) or [`max_epochs`](RunSettings::max_epochs).
     MaxSteps,
     /// It used up [`max_minutes`](RunSettings::max_minutes).
     MaxMinutes,
@@ -135,6 +146,8 @@ pub enum Stop {
     Patience,
     /// It was [interrupted](Job::interrupt).
     Interrupted,
+    /// It was a count-based system, which takes no steps.
+    Finished,
 }
 
 /// What a run achieved.

@@ -6,7 +6,7 @@ use atumpan_autograd::Parameters;
 
 use super::start::root_mean_square;
 use super::{LearningSettings, Recipe};
-use crate::model::Architecture;
+use crate::system::Shape;
 use crate::{Error, Result};
 
 /// With relative rates, a tensor that starts near 0 learns as if it were this large.
@@ -24,7 +24,7 @@ impl LearningSettings {
     }
 
     /// Refuses a part that the model does not have, and a model with nothing left to learn.
-    pub(super) fn check_parts(&self, model: &Architecture) -> Result<()> {
+    pub(super) fn check_parts(&self, model: &impl Shape) -> Result<()> {
         let names = Vec::from_iter(model.parameter_shapes()?.into_iter().map(|(name, _)| name));
         let mut parts = self.freeze.iter().chain(self.rate_factors.keys());
         if let Some(part) = parts.find(|part| !names.iter().any(|name| is_in(name, part))) {

@@ -4,27 +4,29 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use super::checkpoint::{Output, State};
+use super::checkpoint::{Description, Output, State};
 use super::clock::Clock;
 use super::data::Data;
-use super::opening::Opening;
+use super::opening::{Opening, Plan};
 use super::order::Batches;
 use super::validation::validate;
-use super::{Capacities, Event, Job, Learner, Observer, Prepared, Progress, Recipe, Stop, Summary};
-use crate::model::Architecture;
+use super::{
+    Capacities, Event, Job, Learner, Observer, Prepared, Progress, Recipe, RunSettings, Stop, Summary,
+};
+use crate::system::{Network, Shape};
 use crate::{Error, Result, Translator};
 
 /// The most work that a crash can cost, when validations are further apart than this.
 const SAVE_EVERY: Duration = Duration::from_secs(300);
 
-pub fn train(job: Job, observer: &mut Observer) -> Result<Summary> {
+pub fn train<S: Shape>(job: Job, plan: Plan<S>, observer: &mut Observer) -> Result<Summary> {
     let (started, interrupt) = (job.started, job.interrupt.clone());
-    let Opening { data, mut learner, lengths, state, output } = Opening::of(job, observer)?;
+    let Opening { data, mut learner, lengths, state, output, unwritten } = Opening::of(job, plan, observer)?;
     let batches =
         Batches::new(&data.train, state.recipe.data.batch, state.recipe.learning.seed, state.cursor);
     learner.capacities = Capacities::serving(batches.bounds());
-    let (parameters, learned_parameters) =
-        (data.architecture.count_parameters()?, learner.parameters.flat().len());
+    let parameters = learner.parameters.named().map(|(_, parameter)| parameter.value().len()).sum::<usize>();
+    let learned_parameters = learner.parameters.flat().len();
     let frozen = match parameters - learned_parameters {
         0 => String::new(),
         count => format!(", {count} of them frozen,"),
@@ -33,10 +35,10 @@ pub fn train(job: Job, observer: &mut Observer) -> Result<Summary> {
     observer(Event::Note(format!(
         "{parameters} parameters{frozen} on {device}; an epoch is {epoch} batches"
     )));
-    observer(Event::Note(schedule(&state.recipe, &data.architecture)));
-    let translator =
-        Translator { model: learner.result().0.clone(), vocabularies: data.vocabularies.clone(), lengths }
-            .with_prefix(&data.vocabularies.prefix)?;
+    let epoch_steps = epoch as f64 / state.recipe.learning.accumulate as f64;
+    let budget = state.recipe.run.in_steps(epoch_steps);
+    observer(Event::Note(schedule(&state.recipe, &budget, &learner.shape)));
+    let translator = Translator::neural(learner.result().0.clone(), data.vocabularies.clone(), lengths)?;
     let clock =
         Clock::new(started, state.recipe.run.max_minutes, state.step, 2 * (parameters + learned_parameters));
     let mut run = Run {
@@ -46,7 +48,10 @@ pub fn train(job: Job, observer: &mut Observer) -> Result<Summary> {
         learner,
         translator,
         state,
+        budget,
+        epoch_steps,
         output,
+        unwritten,
         clock,
         interrupt,
         observer,
@@ -66,26 +71,30 @@ pub fn train(job: Job, observer: &mut Observer) -> Result<Summary> {
     })
 }
 
-struct Run<'a, 'o> {
+struct Run<'a, 'o, S: Shape> {
     data: &'a Data,
     batches: Batches<'a>,
     /// The next step's batches, and their tokens.
     upcoming: Option<(Prepared, u64)>,
-    learner: Learner,
+    learner: Learner<S>,
     /// Shares its weights with the learner's result.
     translator: Translator,
     state: State,
+    /// The recipe's, with its epochs counted in steps.
+    budget: RunSettings,
+    epoch_steps: f64,
     output: Output,
+    unwritten: Option<Description<S>>,
     clock: Clock,
     interrupt: Arc<AtomicBool>,
     observer: &'a mut Observer<'o>,
 }
 
-impl Run<'_, '_> {
+impl<S: Shape> Run<'_, '_, S> {
     fn until_stopped(&mut self) -> Result<Stop> {
         let stop = loop {
             // This comes first, since a run that was interrupted just before a validation still owes it.
-            if self.state.step.is_multiple_of(self.state.recipe.run.validate_every) {
+            if self.state.step.is_multiple_of(self.budget.validate_every) {
                 self.validate_and_save(true)?;
             }
             if let Some(stop) = self.reason_to_stop() {
@@ -150,14 +159,14 @@ impl Run<'_, '_> {
 
     fn save(&mut self) -> Result<()> {
         let start = Instant::now();
-        self.output.save(&self.learner, &self.state)?;
+        self.output.save(&self.learner, &self.state, self.unwritten.take())?;
         self.clock.saving = start.elapsed();
         self.clock.saved = (Instant::now(), self.state.step);
         Ok(())
     }
 
     fn reason_to_stop(&self) -> Option<Stop> {
-        let (run, step) = (&self.state.recipe.run, self.state.step);
+        let (run, step) = (&self.budget, self.state.step);
         let valid_tokens = self.data.valid.iter().map(|(_, example)| example.tokens()).sum();
         let reasons = [
             (self.interrupt.load(Ordering::Relaxed), Stop::Interrupted),
@@ -171,12 +180,11 @@ impl Run<'_, '_> {
     fn progress(&self) -> Progress {
         let State { step, tokens, loss, .. } = self.state;
         let tokens_per_second = self.clock.tokens as f64 / self.clock.stepping.as_secs_f64().max(1e-9);
-        Progress { steps: step, tokens, tokens_per_second, loss }
+        Progress { steps: step, epochs: step as f64 / self.epoch_steps, tokens, tokens_per_second, loss }
     }
 }
 
-fn schedule(recipe: &Recipe, model: &Architecture) -> String {
-    let run = &recipe.run;
+fn schedule(recipe: &Recipe, run: &RunSettings, model: &impl Shape) -> String {
     let limits = [
         run.max_steps.map(|steps| format!("at step {steps}")),
         run.max_minutes.map(|minutes| format!("within {minutes} minutes")),

@@ -5,16 +5,27 @@ use std::sync::Arc;
 use atumpan_autograd::Parameters;
 use atumpan_tensor::{Device, Rng, Tensor};
 
-use super::Recipe;
+use super::{Recipe, StartSettings, Units};
 use crate::Result;
-use crate::folder::{Stored, TensorFile, Weights};
+use crate::data::SeenSentences;
+use crate::folder::{Folder, Stored, TensorFile, Weights};
 use crate::model::{Architecture, StackConfig};
 use crate::pretrained::{self, Encoder};
-use crate::text::{Kind, Pair, Subwords, Vocabularies, Vocabulary, listed};
+use crate::text::{Kind, Pair, Preprocessing, Subwords, Vocabularies, Vocabulary, Words, listed};
 
 /// How far a new piece starts from the old ones that spell it, as a share of a row's length. Without that,
 /// `ọ́` and `ọ̀` would start as one vector.
 const NOISE: f32 = 0.25;
+
+impl StartSettings {
+    /// The sentences that these models are known to have been trained on.
+    pub(super) fn seen(&self) -> Result<SeenSentences> {
+        let mut names = [&self.init, &self.encoder, &self.decoder].into_iter().flatten();
+        names.try_fold(SeenSentences::default(), |seen, name| {
+            Ok(seen.with(Folder::new(name.as_ref()).read_seen()?.unwrap_or_default()))
+        })
+    }
+}
 
 /// The models that a recipe names. A half that it does not name starts from random weights.
 pub struct Start {
@@ -40,7 +51,13 @@ impl Start {
         self.decoder.as_ref().filter(|_| self.is_whole)
     }
 
-    /// Vocabularies that lose nothing of these pairs.
+    /// The recipe's, or else that of the model that goes on being trained.
+    pub fn preprocessing(&self, recipe: &Recipe) -> Preprocessing {
+        let asked = Some(recipe.data.preprocessing()).filter(|&asked| asked != Preprocessing::default());
+        asked.or(self.whole().map(|model| model.config.preprocessing)).unwrap_or_default()
+    }
+
+    /// Vocabularies for these pairs. Subwords lose nothing of them.
     pub fn vocabularies(
         &self,
         pairs: &[Pair],
@@ -53,22 +70,26 @@ impl Start {
             pairs.iter().map(|pair| (&*pair.source, &*pair.target)).unzip();
         sources.push(&prefix);
 
-        let size = recipe.data.vocab_size;
+        let (size, has_words) = (recipe.data.vocab_size, recipe.data.units == Units::Words);
         let mut serving = |old: Option<&Arc<Vocabulary>>, texts: &[&str], side| match old {
             Some(old) => extend(old, texts, size, side, note),
+            None if has_words => {
+                Ok(Arc::new(Vocabulary::Words(Words::learn(texts, recipe.data.min_count, size))))
+            }
             None => Ok(Arc::new(Vocabulary::Own(Subwords::learn(texts.iter().copied(), size)?))),
         };
         let old_source = self.encoder.as_ref().map(|encoder| &encoder.vocabulary);
-        let [source, target] = if old.map_or(!recipe.start.is_pretrained(), Vocabularies::is_shared) {
-            let both = serving(old_source, &[sources, targets].concat(), "corpus")?;
-            [both.clone(), both]
-        } else {
-            [
-                serving(old_source, &sources, "source")?,
-                serving(old.map(|old| &old.target), &targets, "target")?,
-            ]
-        };
-        Ok(Vocabularies { source, target, prefix })
+        let [source, target] =
+            if old.map_or(!recipe.start.is_pretrained() && !has_words, Vocabularies::is_shared) {
+                let both = serving(old_source, &[sources, targets].concat(), "corpus")?;
+                [both.clone(), both]
+            } else {
+                [
+                    serving(old_source, &sources, "source")?,
+                    serving(old.map(|old| &old.target), &targets, "target")?,
+                ]
+            };
+        Ok(Vocabularies { source, target, prefix, preprocessing: self.preprocessing(recipe) })
     }
 
     pub fn architecture(&self, recipe: &Recipe, vocabularies: &Vocabularies) -> Architecture {
@@ -84,14 +105,9 @@ impl Start {
     }
 
     /// Gives every parameter its first values.
-    pub fn fill(
-        &self,
-        parameters: &Parameters,
-        model: &Architecture,
-        vocabularies: &Vocabularies,
-        seed: u64,
-    ) -> Result<()> {
-        let (rng, tables) = (&mut Rng::with_seed(seed), model.table_names());
+    pub fn fill(&self, parameters: &Parameters, recipe: &Recipe, vocabularies: &Vocabularies) -> Result<()> {
+        let rng = &mut Rng::with_seed(recipe.learning.seed);
+        let tables = self.architecture(recipe, vocabularies).table_names();
         let file = |name: &str| match name.split('.').next() {
             Some("encoder") => self.encoder.as_ref().map(|encoder| &encoder.tensors),
             Some("bridge") if !self.is_whole => None,

@@ -31,7 +31,8 @@ pub fn validate(
     step: u64,
     should_stop: impl Fn() -> bool,
 ) -> Result<Option<Validation>> {
-    let (model, device) = (&translator.model, translator.model.device());
+    let model = translator.network().expect("only a network takes steps");
+    let device = model.device();
     let weight = 1.0 / pairs.iter().map(|(_, example)| example.target.len()).sum::<usize>() as f32;
     let greedy = Decoding { beam: 1, batch_size: CHUNK, ..Decoding::default() };
     let (mut total, mut hypotheses) = (0.0, Vec::new());

@@ -18,6 +18,7 @@ impl Vocabulary {
     pub fn extended(&self, texts: &[&str], room: usize) -> Result<Option<Self>> {
         let imported = match self {
             Self::Imported(imported) => imported,
+            Self::Words(_) => return Ok(None),
             Self::Own(subwords) => {
                 let extended = subwords.extended(texts, room)?;
                 return Ok((extended.len() > subwords.len()).then_some(Self::Own(extended)));

@@ -1,7 +1,8 @@
-//! A model's tokenizers: our own [`Subwords`], or those that came with pretrained weights.
+//! A model's tokenizers: our own [`Subwords`] or [`Words`], or those that came with pretrained weights.
 
 mod extend;
 mod imported;
+mod words;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -10,8 +11,9 @@ pub use imported::{Imported, Kind};
 use tokenizers::{Model, Tokenizer};
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
+pub use words::Words;
 
-use super::{EOS, Subwords, nfc};
+use super::{EOS, Preprocessing, Subwords, nfc};
 use crate::{Error, Result};
 
 /// How a model reads its source and writes its target.
@@ -23,13 +25,25 @@ pub struct Vocabularies {
     pub target: Arc<Vocabulary>,
     /// Put before every source, to tell a model such as T5 its task.
     pub prefix: String,
+    /// What is done to a text before it is cut into tokens.
+    pub preprocessing: Preprocessing,
 }
 
 impl Vocabularies {
     /// One vocabulary for both languages, and no prefix.
     pub fn shared(vocabulary: Vocabulary) -> Self {
         let source = Arc::new(vocabulary);
-        Self { target: source.clone(), source, prefix: String::new() }
+        Self {
+            target: source.clone(),
+            source,
+            prefix: String::new(),
+            preprocessing: Preprocessing::default(),
+        }
+    }
+
+    /// For a system that has no ids: every word is unknown, so these only measure a text.
+    pub(crate) fn counting_words(preprocessing: Preprocessing) -> Self {
+        Self { preprocessing, ..Self::shared(Vocabulary::Words(Words::learn(&[], 1, 0))) }
     }
 
     /// Whether one vocabulary serves both languages.
@@ -39,10 +53,16 @@ impl Vocabularies {
 
     /// What the encoder is given for a text.
     pub fn encode_source(&self, text: &str) -> Vec<u32> {
+        let text = self.preprocessing.source(text);
         match self.prefix.trim_end() {
-            "" => self.source.encode(text),
+            "" => self.source.encode(&text),
             prefix => self.source.encode(&format!("{prefix} {text}")),
         }
+    }
+
+    /// What the decoder should write for a text.
+    pub fn encode_target(&self, text: &str) -> Vec<u32> {
+        self.target.encode(&self.preprocessing.target(text))
     }
 }
 
@@ -51,6 +71,8 @@ impl Vocabularies {
 pub enum Vocabulary {
     /// Learned by `nmt train`.
     Own(Subwords),
+    /// Whole words, also from `nmt train`.
+    Words(Words),
     /// T5's or BERT's.
     Imported(Imported),
 }
@@ -59,10 +81,10 @@ impl Vocabulary {
     /// Reads a `tokenizer.json`.
     pub fn from_json(text: &str) -> Result<Self> {
         let file: serde_json::Value = serde_json::from_str(text).map_err(unusable)?;
-        if file["model"]["type"] == "BPE" {
-            Subwords::from_value(file).map(Self::Own)
-        } else {
-            Imported::from_value(file).map(Self::Imported)
+        match file["model"]["type"].as_str() {
+            Some("BPE") => Subwords::from_value(file).map(Self::Own),
+            Some("WordLevel") => Words::from_value(file).map(Self::Words),
+            _ => Imported::from_value(file).map(Self::Imported),
         }
     }
 
@@ -76,6 +98,7 @@ impl Vocabulary {
     pub fn len(&self) -> usize {
         match self {
             Self::Own(subwords) => subwords.len(),
+            Self::Words(words) => words.tokenizer.get_model().get_vocab_size(),
             Self::Imported(imported) => imported.len,
         }
     }
@@ -98,6 +121,7 @@ impl Vocabulary {
     pub fn encode(&self, text: &str) -> Vec<u32> {
         match self {
             Self::Own(subwords) => [subwords.encode(text), vec![EOS]].concat(),
+            Self::Words(words) => [words.encode(text), vec![EOS]].concat(),
             Self::Imported(imported) => imported.encode(&nfc(text)),
         }
     }
@@ -106,6 +130,7 @@ impl Vocabulary {
     pub fn decode(&self, ids: &[u32]) -> String {
         match self {
             Self::Own(subwords) => subwords.decode(ids),
+            Self::Words(words) => words.decode(ids),
             Self::Imported(imported) => nfc(&imported.tokenizer.decode(ids, true).unwrap_or_default()).into(),
         }
     }
@@ -152,6 +177,7 @@ impl Vocabulary {
     fn tokenizer(&self) -> &Tokenizer {
         match self {
             Self::Own(subwords) => subwords.tokenizer(),
+            Self::Words(words) => &words.tokenizer,
             Self::Imported(imported) => &imported.tokenizer,
         }
     }
