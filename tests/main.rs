@@ -18,5 +18,6 @@ mod pytorch;
 mod sacrebleu;
 mod search;
 mod speed;
+mod systems;
 mod toy;
 mod training;

@@ -74,8 +74,11 @@ impl Inside {
     /// Looks inside while the model reads `source` and writes `translation`, which need not be its own choice.
     pub fn new(translator: &Translator, source: &str, translation: &str) -> Result<Self> {
         let vocabularies = translator.vocabularies();
-        let target = vocabularies.target.encode(translation);
-        Self::of_tokens(translator, &vocabularies.encode_source(source), &target)
+        Self::of_tokens(
+            translator,
+            &vocabularies.encode_source(source),
+            &vocabularies.encode_target(translation),
+        )
     }
 
     /// The same, for token ids.
@@ -129,5 +132,6 @@ pub(crate) fn heading(kind: AttentionKind) -> &'static str {
 
 /// Only a Transformer has heads and layers to look into.
 pub(crate) fn transformer_of(translator: &Translator) -> Result<&Transformer> {
-    Ok(&translator.model)
+    let refusal = || Error::Invalid("only a Transformer has attention heads to look into".into());
+    translator.transformer().ok_or_else(refusal)
 }

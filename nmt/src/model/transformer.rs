@@ -21,7 +21,7 @@ pub struct Transformer {
     bridge: Option<Linear>,
     pub(super) decoder: Stack<DecoderLayer>,
     /// `[vocabulary, width]`.
-    output_table: Var,
+    pub(crate) output_table: Var,
     pub(super) probe: Probe,
 }
 
