@@ -10,6 +10,7 @@ use atumpan_nmt::folder::{Folder, Weights};
 use atumpan_tensor::{Device, Rng};
 
 use crate::fixtures::{SMALL_RECIPE, Workplace};
+use crate::report::records;
 
 const TRAIN: &str = "train --train pairs.tsv --config often.toml --resume --device cpu --threads 1";
 const STEPS: usize = 6;
@@ -26,7 +27,7 @@ fn train(out: &str, steps: usize) -> String {
     format!("{TRAIN} --out {out} --max-steps {steps}")
 }
 
-/// Whatever weights are in `out` load, and resuming from them ends where the whole run did.
+/// Whatever weights are in `out` load, and resuming from them ends where the whole run did, with the same metrics.
 #[track_caller]
 fn assert_recovers(place: &Workplace, out: &str) {
     let [folder, whole] = [out, "whole"].map(|name| Folder::new(&place.path(name)));
@@ -41,6 +42,7 @@ fn assert_recovers(place: &Workplace, out: &str) {
             "{weights:?}"
         );
     }
+    assert_eq!(records(folder.path(), "validation"), records(whole.path(), "validation"));
     assert!(!has_partial_file(place, out));
     fs::remove_dir_all(folder.path()).unwrap();
 }

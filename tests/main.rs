@@ -15,6 +15,7 @@ mod outside;
 mod posterior;
 mod pretrained;
 mod pytorch;
+mod report;
 mod sacrebleu;
 mod search;
 mod speed;

@@ -26,6 +26,7 @@ pub mod model;
 pub mod posterior;
 pub mod pretrained;
 pub mod properties;
+pub mod report;
 pub mod search;
 pub mod system;
 pub mod text;

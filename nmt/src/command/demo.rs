@@ -6,6 +6,7 @@ use std::process::ExitCode;
 use atumpan_nmt::files::replace;
 use atumpan_nmt::folder::{Folder, Weights};
 use atumpan_nmt::metrics::{Metric, Options};
+use atumpan_nmt::report::PAGE;
 use atumpan_nmt::text::Pair;
 use atumpan_nmt::train::{Existing, Job, Recipe, Stop};
 use atumpan_nmt::{Decoding, Error, Result, Translator, demo};
@@ -22,7 +23,7 @@ const SHOWN_PAIRS: usize = 5;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Keep the model and its corpus in this folder
+    /// The folder for the model, its report and its corpus [default: a new one among the temporary files]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
     /// Replace the model in the folder
@@ -34,8 +35,9 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments) -> Result<ExitCode> {
     let device = arguments.compute.start_to_train()?;
-    let scratch = tempfile::tempdir().map_err(|cause| Error::file(std::env::temp_dir(), cause))?;
-    let out = arguments.out.as_deref().unwrap_or(scratch.path());
+    let new_folder = || tempfile::TempDir::with_prefix("atumpan-demo-").map(tempfile::TempDir::keep);
+    let out = arguments.out.map_or_else(new_folder, Ok);
+    let out = &out.map_err(|cause| Error::file(std::env::temp_dir(), cause))?;
     if !arguments.overwrite && !Folder::new(out).present_files().is_empty() {
         return Err(Error::file(out, "it already holds a model; pass --overwrite to replace it"));
     }
@@ -72,9 +74,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     }
     print(format_args!("Scores on {TEST_PAIRS} unseen sentences of the synthetic corpus:"))?;
     print_scores(&Metric::SACREBLEU, &hypotheses, &[references], &Options::default())?;
-    log(match &arguments.out {
-        Some(out) => format!("try: echo '{}' | nmt translate --model {}", test[0].source, out.display()),
-        None => "that folder is temporary; pass --out DIR to keep the model and its corpus".into(),
-    });
+    log(format_args!("to see how it learned, open {}", out.join(PAGE).display()));
+    log(format_args!("to look inside it, run: nmt serve --model {}", out.display()));
     Ok(ExitCode::SUCCESS)
 }

@@ -4,6 +4,7 @@ use std::process::ExitCode;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
+use atumpan_nmt::report::PAGE;
 use atumpan_nmt::train::{Event, Job, Stop, Summary, Validation};
 use atumpan_nmt::{Error, Result};
 use indicatif::{ProgressBar, ProgressStyle};
@@ -32,6 +33,7 @@ pub fn run_job(also: &mut dyn FnMut(&Event), job: Job) -> Result<Summary> {
     let bar = ProgressBar::new(BAR_LENGTH)
         .with_style(ProgressStyle::with_template(template).expect("the template is valid"));
     let mut logged = Instant::now();
+    let mut page = Some(out.join(PAGE));
     let mut show = |event| match event {
         Event::Note(note) => bar.suspend(|| log(note)),
         Event::Validated { result, is_best } => {
@@ -40,6 +42,9 @@ pub fn run_job(also: &mut dyn FnMut(&Event), job: Job) -> Result<Summary> {
             });
         }
         Event::Step(progress) => {
+            if let Some(page) = page.take() {
+                bar.suspend(|| log(format_args!("to watch the run, open {}", page.display())));
+            }
             let of_steps = budget.max_steps.map_or(0.0, |most| progress.steps as f64 / most as f64);
             let of_epochs = budget.max_epochs.map_or(0.0, |most| progress.epochs / most as f64);
             let of_time =

@@ -18,6 +18,15 @@ pub struct AttentionMap {
     pub weights: Vec<Vec<f32>>,
 }
 
+impl AttentionMap {
+    /// Near 1 if each query picks out a key of its own. Near 0 if they spread out, or all look at one key.
+    pub fn contrast(&self) -> f32 {
+        let peaks: f32 = self.weights.iter().map(|row| row.iter().copied().fold(0.0, f32::max)).sum();
+        let columns = (0..self.keys.len()).map(|key| self.weights.iter().map(|row| row[key]).sum());
+        (peaks - columns.fold(0.0, f32::max)) / self.weights.len() as f32
+    }
+}
+
 /// The columns that a name takes. A mark stands on its letter.
 pub(super) fn columns(name: &str) -> usize {
     name.chars().filter(|&character| !is_combining_mark(character)).count()

@@ -14,18 +14,22 @@
 
 mod layers;
 mod map;
-mod parameters;
+mod outline;
 mod row;
 mod svg;
 
+use std::sync::Arc;
+
 pub use layers::{Guess, Prediction};
 pub use map::AttentionMap;
-pub use parameters::{Part, described, parts, with_commas};
+pub(crate) use outline::described;
+pub use outline::{Outline, Part, parts};
 pub use row::{AttentionRow, Key};
 pub use svg::Escaped;
 
 use crate::error::require;
 use crate::model::{AttentionKind, Head, Trace, Transformer};
+use crate::system::{Network, System};
 use crate::text::{BOS, Vocabularies};
 use crate::train::{Batch, Example};
 use crate::{Error, Result, Translator};
@@ -43,14 +47,12 @@ impl Trace {
     }
 }
 
-/// Refuses a pair that is empty or too long, or has an id that the model does not.
-pub(crate) fn checked_pair(model: &Transformer, source: &[u32], target: &[u32]) -> Result<Example> {
-    let shape = model.architecture();
-    for (side, ids, stack) in [("source", source, &shape.encoder), ("translation", target, &shape.decoder)] {
-        let most = MAX_TOKENS.min(stack.max_tokens());
-        require(&format!("the {side}'s length in tokens"), ids.len(), 1..=most)?;
-        ids.iter().try_for_each(|&id| require("a token's id", id as usize, 0..=stack.vocab_size - 1))?;
-    }
+/// Refuses a pair that is empty or too long, or whose target has an id that the model does not.
+pub(crate) fn checked_pair(model: &dyn Network, source: &[u32], target: &[u32]) -> Result<Example> {
+    require("the sentence's length in tokens", source.len(), 1..=MAX_TOKENS.min(model.max_source_tokens()))?;
+    require("the translation's length in tokens", target.len(), 1..=MAX_TOKENS)?;
+    let last_id = model.output_table().size(0) - 1;
+    target.iter().try_for_each(|&id| require("a token's id", id as usize, 0..=last_id))?;
     Ok(Example { number: 0, source: source.into(), target: target.into() })
 }
 
@@ -122,6 +124,15 @@ impl Inside {
         let [queries, keys] = self.axes(kind);
         let weights = weights.chunks(keys.len()).map(Vec::from).collect();
         Ok(AttentionMap { title: format!("{}: {which}", heading(kind)), queries, keys, weights })
+    }
+}
+
+impl Translator {
+    /// The same translator, with these heads of its Transformer [switched off](Transformer::without_heads).
+    pub fn without_heads(&self, off: &[Head]) -> Result<Self> {
+        let mut translator = self.clone();
+        translator.system = System::Neural(Arc::new(transformer_of(self)?.without_heads(off)?));
+        Ok(translator)
     }
 }
 

@@ -5,6 +5,7 @@ use super::texts::Texts;
 use super::{Event, Existing, Job, Observer, Progress, Stop, Summary};
 use crate::folder::{Folder, Lengths};
 use crate::lookup::Lookup;
+use crate::report::Report;
 use crate::system::Arch;
 use crate::{Error, Result};
 
@@ -17,7 +18,7 @@ pub fn train(job: Job, observer: &mut Observer) -> Result<Summary> {
     }
     let output = Output::claim(&out, existing)?;
     let mut note = |text: String| observer(Event::Note(text));
-    let Texts { train, seen, .. } =
+    let Texts { train, valid, seen, .. } =
         Texts::prepare(train, valid, preprocessing, recipe.learning.seed, &mut note)?;
 
     note(format!("making a {arch} system from {} pairs", train.len()));
@@ -31,6 +32,7 @@ pub fn train(job: Job, observer: &mut Observer) -> Result<Summary> {
     let tokens = |text: &str| text.split_whitespace().count() + 1;
     let lengths = train.iter().map(|pair| (tokens(&pair.source), tokens(&pair.target)));
     output.folder.seal(arch, preprocessing, Lengths::of(lengths))?;
+    Report::of_counted(&out, &recipe, parameters, &valid).into_iter().for_each(note);
     Ok(Summary {
         progress: Progress::default(),
         parameters,

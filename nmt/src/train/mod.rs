@@ -41,7 +41,7 @@ pub use checkpoint::Existing;
 pub use learner::{Learner, Prepared};
 pub use order::Example;
 pub use recipe::Recipe;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 pub use settings::{BatchSize, DataSettings, LearningSettings, RunSettings, StartSettings, Units};
 pub use validation::Validation;
 
@@ -135,7 +135,7 @@ pub struct Progress {
 }
 
 /// Why a run ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Stop {
     /// It reached [`max_steps`](RunSettings::max_steps) or [`max_epochs`](RunSettings::max_epochs).

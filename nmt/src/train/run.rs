@@ -13,6 +13,7 @@ use super::validation::validate;
 use super::{
     Capacities, Event, Job, Learner, Observer, Prepared, Progress, Recipe, RunSettings, Stop, Summary,
 };
+use crate::report::{Report, Step};
 use crate::system::{Network, Shape};
 use crate::{Error, Result, Translator};
 
@@ -41,6 +42,8 @@ pub fn train<S: Shape>(job: Job, plan: Plan<S>, observer: &mut Observer) -> Resu
     let translator = Translator::neural(learner.result().0.clone(), data.vocabularies.clone(), lengths)?;
     let clock =
         Clock::new(started, state.recipe.run.max_minutes, state.step, 2 * (parameters + learned_parameters));
+    let valid = data.valid.iter().map(|(pair, _)| pair);
+    let report = Report::open(output.folder.path(), &state.recipe, parameters, state.step, &translator, valid);
     let mut run = Run {
         data: &data,
         batches,
@@ -53,6 +56,7 @@ pub fn train<S: Shape>(job: Job, plan: Plan<S>, observer: &mut Observer) -> Resu
         output,
         unwritten,
         clock,
+        report,
         interrupt,
         observer,
     };
@@ -61,13 +65,16 @@ pub fn train<S: Shape>(job: Job, plan: Plan<S>, observer: &mut Observer) -> Resu
             "{what}, so training has stopped; any earlier checkpoint is untouched. Try a lower peak_rate, or clip_norm"
         )),
         other => other,
-    })?;
+    });
+    if let Some(fault) = run.report.close(run.state.step, stopped_by.as_ref().copied()) {
+        (run.observer)(Event::Note(fault));
+    }
     Ok(Summary {
         progress: run.progress(),
         parameters,
         learned_parameters,
         best: run.state.history.best,
-        stopped_by,
+        stopped_by: stopped_by?,
     })
 }
 
@@ -86,6 +93,7 @@ struct Run<'a, 'o, S: Shape> {
     output: Output,
     unwritten: Option<Description<S>>,
     clock: Clock,
+    report: Report,
     interrupt: Arc<AtomicBool>,
     observer: &'a mut Observer<'o>,
 }
@@ -126,6 +134,8 @@ impl<S: Shape> Run<'_, '_, S> {
         self.clock.steps += 1;
         self.clock.tokens += tokens;
         let progress = self.progress();
+        let learning_rate = self.state.recipe.learning_rate(&self.learner.shape, self.state.step);
+        self.report.stepped(Step { progress, learning_rate, tokens, took: start.elapsed() });
         (self.observer)(Event::Step(progress));
         Ok(())
     }
@@ -151,14 +161,17 @@ impl<S: Shape> Run<'_, '_, S> {
             return Ok(());
         };
         self.state.history.add(result, is_regular);
+        let is_best = self.state.history.best == Some(result);
+        self.report.validated(result, is_best, &self.translator);
         self.save()?;
         self.clock.closing = Some(start.elapsed());
-        (self.observer)(Event::Validated { result, is_best: self.state.history.best == Some(result) });
+        (self.observer)(Event::Validated { result, is_best });
         Ok(())
     }
 
     fn save(&mut self) -> Result<()> {
         let start = Instant::now();
+        self.report.saving();
         self.output.save(&self.learner, &self.state, self.unwritten.take())?;
         self.clock.saving = start.elapsed();
         self.clock.saved = (Instant::now(), self.state.step);

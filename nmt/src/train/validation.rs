@@ -24,6 +24,14 @@ pub struct Validation {
     pub loss: f64,
 }
 
+impl Validation {
+    pub(crate) fn of<'a>(step: u64, hypotheses: &[String], pairs: impl Iterator<Item = &'a Pair>, loss: f64) -> Result<Self> {
+        let references = [pairs.map(|pair| pair.target.clone()).collect()];
+        let scored = |metric| score(metric, hypotheses, &references, &Options::default()).map(|result| result.score);
+        Ok(Self { step, bleu: scored(Metric::Bleu)?, chrf: scored(Metric::Chrf)?, loss })
+    }
+}
+
 /// Returns `None` if `should_stop` said so before the end.
 pub fn validate(
     translator: &Translator,
@@ -53,10 +61,7 @@ pub fn validate(
             translator.translate_all(&sources, &greedy)?.into_iter().map(|mut best| best.swap_remove(0).text),
         );
     }
-    let references = [pairs.iter().map(|(pair, _)| pair.target.clone()).collect()];
-    let scored =
-        |metric| score(metric, &hypotheses, &references, &Options::default()).map(|result| result.score);
-    Ok(Some(Validation { step, bleu: scored(Metric::Bleu)?, chrf: scored(Metric::Chrf)?, loss: total }))
+    Validation::of(step, &hypotheses, pairs.iter().map(|(pair, _)| pair), total).map(Some)
 }
 
 /// What the validations so far have shown.
