@@ -23,7 +23,8 @@ fn read(out: &Path, name: &str) -> String {
 
 /// The records of one kind.
 pub fn records(out: &Path, event: &str) -> Vec<Value> {
-    let all = Vec::from_iter(read(out, METRICS).lines().map(|line| serde_json::from_str::<Value>(line).unwrap()));
+    let all =
+        Vec::from_iter(read(out, METRICS).lines().map(|line| serde_json::from_str::<Value>(line).unwrap()));
     all.into_iter().filter(|record| record["event"] == event).collect()
 }
 
@@ -46,11 +47,17 @@ fn the_report_has_the_figures_of_the_run_while_it_goes_and_when_it_ends() {
     });
     assert_eq!(steps(out, "steps"), [1, 10, 20]);
     let last = records(out, "steps").pop().unwrap();
-    assert_abs_diff_eq!(last["loss"].as_f64().unwrap(), losses[10..].iter().sum::<f64>() / 10.0, epsilon = 1e-9);
+    assert_abs_diff_eq!(
+        last["loss"].as_f64().unwrap(),
+        losses[10..].iter().sum::<f64>() / 10.0,
+        epsilon = 1e-9
+    );
     assert_abs_diff_eq!(last["learning_rate"].as_f64().unwrap(), 0.01 * 20.0 / 30.0, epsilon = 1e-12);
     assert_eq!(last["tokens"], summary.unwrap().progress.tokens);
     let page = read(out, PAGE);
-    for part in ["Training has ended", "Learning rate", "Reference", "Every head at step 20", "warmup_steps = 30"] {
+    for part in
+        ["Training has ended", "Learning rate", "Reference", "Every head at step 20", "warmup_steps = 30"]
+    {
         assert!(page.contains(part), "{part}");
     }
     assert!(!page.contains("refresh") && !page.contains("<script"));

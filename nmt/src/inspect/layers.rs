@@ -39,7 +39,9 @@ impl Inside {
     /// `[decoder layers + 1][positions]`. The first is from the embedding alone, and the last is the model's own.
     pub fn predictions(&self) -> Result<Vec<Vec<Prediction>>> {
         let logits = self.trace.states.iter().map(|states| no_grad(|| self.model.logits(states)));
-        logits.map(|logits| Prediction::all(logits.value(), &self.target, &self.vocabularies.target)).collect()
+        logits
+            .map(|logits| Prediction::all(logits.value(), &self.target, &self.vocabularies.target))
+            .collect()
     }
 }
 
@@ -48,7 +50,8 @@ impl Prediction {
     pub(crate) fn all(logits: &Tensor, written: &[u32], vocabulary: &Vocabulary) -> Result<Vec<Self>> {
         let (logs, count) = (logits.log_softmax(-1), GUESSES.min(logits.size(1)));
         let (best, ids) = logs.top_k(count);
-        let of_written = logs.gather(-1, &Tensor::vector(written, logits.device()).unsqueeze(1)).to_vec::<f32>()?;
+        let of_written =
+            logs.gather(-1, &Tensor::vector(written, logits.device()).unsqueeze(1)).to_vec::<f32>()?;
         if of_written.iter().any(|log| !log.is_finite()) {
             return Err(Error::NotFinite("the model's scores are not finite".into()));
         }

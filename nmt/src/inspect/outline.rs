@@ -102,12 +102,15 @@ pub fn parts(shapes: &[(String, Vec<usize>)]) -> Vec<Part> {
     let mut merged: Vec<(Vec<&str>, Part)> = Vec::new();
     for (words, part) in single {
         let is_alike = |(first, earlier): &&mut (Vec<&str>, Part)| {
-            words.len() == 3 && (first[0], first.get(2)) == (words[0], words.get(2)) && earlier.tensors == part.tensors
+            words.len() == 3
+                && (first[0], first.get(2)) == (words[0], words.get(2))
+                && earlier.tensors == part.tensors
         };
         match merged.iter_mut().find(is_alike) {
             Some((first, earlier)) => {
                 earlier.name = format!("{}.{}-{}.{}", words[0], first[1], words[1], words[2]);
-                (earlier.copies, earlier.parameters) = (earlier.copies + 1, earlier.parameters + part.parameters);
+                (earlier.copies, earlier.parameters) =
+                    (earlier.copies + 1, earlier.parameters + part.parameters);
             }
             None => merged.push((words, part)),
         }

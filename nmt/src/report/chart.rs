@@ -30,7 +30,8 @@ impl Axis {
     fn reaching(most: f64, count: f64) -> Self {
         let rough = if most > 0.0 { most / count } else { 1.0 };
         let power = 10f64.powf(rough.log10().floor());
-        let stride = power * [1.0, 2.0, 5.0].into_iter().find(|factor| factor * power >= rough).unwrap_or(10.0);
+        let stride =
+            power * [1.0, 2.0, 5.0].into_iter().find(|factor| factor * power >= rough).unwrap_or(10.0);
         Self { stride, strides: ((most / stride - 1e-9).ceil() as usize).max(1) }
     }
 
@@ -59,12 +60,17 @@ impl Display for Chart<'_> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let lines = Vec::from_iter(self.lines.iter().map(|(_, points)| thinned(points)));
         let highest = lines.iter().flatten().map(|point| point[1]).fold(0.0, f64::max);
-        let (steps, values) = (Axis::reaching(self.last_step.max(8) as f64, 8.0), Axis::reaching(highest, 5.0));
+        let (steps, values) =
+            (Axis::reaching(self.last_step.max(8) as f64, 8.0), Axis::reaching(highest, 5.0));
         write!(f, r#"<figure class="card chart"><h3>{}</h3><p class="legend">"#, self.title)?;
         for (index, (name, _)) in self.lines.iter().enumerate() {
             write!(f, r#"<span class="line-{index}">{name}</span>"#)?;
         }
-        write!(f, r#"</p><svg viewBox="0 0 {WIDTH} {HEIGHT}" role="img" aria-label="{} by step">"#, self.title)?;
+        write!(
+            f,
+            r#"</p><svg viewBox="0 0 {WIDTH} {HEIGHT}" role="img" aria-label="{} by step">"#,
+            self.title
+        )?;
         for (value, text) in values.ticks() {
             let (y, Range { start, end }) = (values.place(value, UPWARDS), ACROSS);
             write!(f, r#"<path class="grid" d="M{start} {y:.1}H{end}"/>"#)?;
@@ -75,7 +81,8 @@ impl Display for Chart<'_> {
             write!(f, r#"<text x="{x:.1}" y="{y}" text-anchor="middle">{text}</text>"#)?;
         }
         for (index, points) in lines.iter().enumerate() {
-            let placed = points.iter().map(|&[step, value]| (steps.place(step, ACROSS), values.place(value, UPWARDS)));
+            let placed =
+                points.iter().map(|&[step, value]| (steps.place(step, ACROSS), values.place(value, UPWARDS)));
             write!(f, r#"<g class="line-{index}"><polyline points=""#)?;
             placed.clone().try_for_each(|(x, y)| write!(f, "{x:.1},{y:.1} "))?;
             f.write_str(r#""/>"#)?;

@@ -54,7 +54,9 @@ impl Record {
     fn step(&self) -> u64 {
         match *self {
             Self::Start { step, .. } | Self::Samples { step, .. } | Self::Stop { step, .. } => step,
-            Self::Steps(Steps { step, .. }) | Self::Validation { result: Validation { step, .. }, .. } => step,
+            Self::Steps(Steps { step, .. }) | Self::Validation { result: Validation { step, .. }, .. } => {
+                step
+            }
         }
     }
 }
@@ -104,7 +106,9 @@ impl Journal {
     }
 
     pub fn steps(&self) -> impl DoubleEndedIterator<Item = &Steps> {
-        self.records.iter().filter_map(|record| if let Record::Steps(steps) = record { Some(steps) } else { None })
+        self.records
+            .iter()
+            .filter_map(|record| if let Record::Steps(steps) = record { Some(steps) } else { None })
     }
 
     /// Each with whether it was the best so far.

@@ -95,7 +95,11 @@ impl Report {
         let report = Folder::new(folder).open_counted().and_then(|translator| {
             let mut report = Self::open(folder, recipe, parameters, 0, &translator, valid.iter().copied());
             let translations = samples::translate(&translator, &valid)?;
-            report.validated(Validation::of(0, &translations, valid.iter().copied(), f64::NAN)?, true, &translator);
+            report.validated(
+                Validation::of(0, &translations, valid.iter().copied(), f64::NAN)?,
+                true,
+                &translator,
+            );
             Ok(Self { spares_old_model: false, ..report })
         });
         report.map_or_else(|fault| Some(not_whole(fault)), |mut report| report.close(0, Ok(Stop::Finished)))
@@ -117,7 +121,11 @@ impl Report {
         let looked = self.samples.gallery(translator, result.step).and_then(|gallery| {
             self.gallery = gallery;
             let attention = self.gallery.as_ref().map(Gallery::alignment);
-            Ok(Record::Samples { step: result.step, samples: self.samples.translated(translator)?, attention })
+            Ok(Record::Samples {
+                step: result.step,
+                samples: self.samples.translated(translator)?,
+                attention,
+            })
         });
         match looked {
             Ok(record) => self.journal.add(record),
@@ -145,10 +153,11 @@ impl Report {
         let recent = std::mem::take(&mut self.recent);
         let Some(&Step { progress, learning_rate, .. }) = recent.last() else { return };
         let seconds = recent.iter().map(|step| step.took).sum::<Duration>().as_secs_f64().max(1e-9);
+        let earlier = self.journal.steps().next_back().map_or(0.0, |before| before.seconds);
         self.journal.add(Record::Steps(Steps {
             step: progress.steps,
             tokens: progress.tokens,
-            seconds: seconds + self.journal.steps().next_back().map_or(0.0, |before| before.seconds),
+            seconds: earlier + seconds,
             loss: recent.iter().map(|step| step.progress.loss).sum::<f64>() / recent.len() as f64,
             learning_rate,
             tokens_per_second: recent.iter().map(|step| step.tokens).sum::<u64>() as f64 / seconds,

@@ -63,7 +63,8 @@ impl Page<'_> {
     fn figures(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let mut figures = Vec::new();
         if let Some((best, _)) = self.journal.validations().rfind(|&(_, is_best)| is_best) {
-            let at = if best.step > 0 { format!(", at step {}", HumanCount(best.step)) } else { String::new() };
+            let at =
+                if best.step > 0 { format!(", at step {}", HumanCount(best.step)) } else { String::new() };
             figures.push((format!("Best validation BLEU{at}"), format!("{:.1}", best.bleu)));
             figures.push(("Its chrF".into(), format!("{:.1}", best.chrf)));
         }
@@ -77,13 +78,16 @@ impl Page<'_> {
             figures.push(("Parameters".into(), HumanCount(self.facts.parameters as u64).to_string()));
         }
         f.write_str(r#"<dl class="figures">"#)?;
-        figures.iter().try_for_each(|(name, value)| write!(f, r#"<div class="card"><dt>{name}</dt><dd>{value}</dd></div>"#))?;
+        figures.iter().try_for_each(|(name, value)| {
+            write!(f, r#"<div class="card"><dt>{name}</dt><dd>{value}</dd></div>"#)
+        })?;
         f.write_str("</dl>")
     }
 
     fn charts(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let Some(&Steps { step: last_step, .. }) = self.journal.steps().next_back() else { return Ok(()) };
-        let trained = |value: fn(&Steps) -> f64| self.journal.steps().map(|at| [at.step as f64, value(at)]).collect();
+        let trained =
+            |value: fn(&Steps) -> f64| self.journal.steps().map(|at| [at.step as f64, value(at)]).collect();
         let validated = |value: fn(&Validation) -> f64| {
             self.journal.validations().map(|(at, _)| [at.step as f64, value(at)]).collect()
         };
@@ -133,8 +137,14 @@ impl Page<'_> {
                 Some((step, &samples.iter().find(|old| old.source == sample.source)?.translation))
             }));
             history.dedup_by_key(|(_, translation)| *translation);
-            write!(f, r#"<div class="card"><table><tr><th>Source</th><td><b>{}</b></td></tr>"#, Escaped(&sample.source))?;
-            let bare = |word: &str| crate::text::nfc(word).trim_matches(|end: char| end.is_ascii_punctuation()).to_lowercase();
+            write!(
+                f,
+                r#"<div class="card"><table><tr><th>Source</th><td><b>{}</b></td></tr>"#,
+                Escaped(&sample.source)
+            )?;
+            let bare = |word: &str| {
+                crate::text::nfc(word).trim_matches(|end: char| end.is_ascii_punctuation()).to_lowercase()
+            };
             let right_words = Vec::from_iter(sample.reference.split(' ').map(bare));
             for (step, translation) in spread(&history) {
                 let when = if *step > 0 { format!("Step {step}") } else { "System".into() };
@@ -147,7 +157,11 @@ impl Page<'_> {
                 }
                 f.write_str("</td></tr>")?;
             }
-            write!(f, "<tr><th>Reference</th><td><b>{}</b></td></tr></table></div>", Escaped(&sample.reference))?;
+            write!(
+                f,
+                "<tr><th>Reference</th><td><b>{}</b></td></tr></table></div>",
+                Escaped(&sample.reference)
+            )?;
         }
         f.write_str("</div></section>")
     }
@@ -168,7 +182,11 @@ position looks. <code>nmt serve</code> shows the arithmetic behind each cell.</p
         }
         write!(f, r#"</div></div></div><h3>Every head at step {step}</h3><div class="kinds">"#)?;
         for kind in heads.chunk_by(|(a, _), (b, _)| a.kind == b.kind) {
-            write!(f, r#"<div class="card scrolls" tabindex="0"><h3>{}</h3><table class="heads"><tr><td></td>"#, heading(kind[0].0.kind))?;
+            write!(
+                f,
+                r#"<div class="card scrolls" tabindex="0"><h3>{}</h3><table class="heads"><tr><td></td>"#,
+                heading(kind[0].0.kind)
+            )?;
             for (head, _) in kind.iter().filter(|(head, _)| head.layer == 0) {
                 write!(f, "<th>Head {}</th>", head.index)?;
             }
@@ -183,16 +201,26 @@ position looks. <code>nmt serve</code> shows the arithmetic behind each cell.</p
 
     fn configuration(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(r#"<section id="configuration"><h2>Configuration</h2><ul>"#)?;
-        self.facts.architecture.iter().flat_map(described).try_for_each(|line| write!(f, "<li>{line}</li>"))?;
+        self.facts
+            .architecture
+            .iter()
+            .flat_map(described)
+            .try_for_each(|line| write!(f, "<li>{line}</li>"))?;
         for record in &self.journal.records {
             match record {
                 Record::Start { step: 0, device } => write!(f, "<li>Started on {}.</li>", Escaped(device))?,
-                Record::Start { step, device } => write!(f, "<li>Resumed after step {step}, on {}.</li>", Escaped(device))?,
+                Record::Start { step, device } => {
+                    write!(f, "<li>Resumed after step {step}, on {}.</li>", Escaped(device))?
+                }
                 _ => {}
             }
         }
         let recipe = toml::to_string(&self.facts.recipe).unwrap_or_else(|cause| cause.to_string());
-        write!(f, r#"</ul><p>The recipe, as <code>--config</code> reads it:</p><pre class="card">{}</pre></section>"#, Escaped(&recipe))
+        write!(
+            f,
+            r#"</ul><p>The recipe, as <code>--config</code> reads it:</p><pre class="card">{}</pre></section>"#,
+            Escaped(&recipe)
+        )
     }
 }
 

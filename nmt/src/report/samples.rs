@@ -50,7 +50,8 @@ impl Samples {
 
     pub fn translated(&self, translator: &Translator) -> Result<Vec<Sample>> {
         let translations = translate(translator, &Vec::from_iter(&self.pairs))?;
-        let sample = |(Pair { source, target }, translation)| Sample { source, reference: target, translation };
+        let sample =
+            |(Pair { source, target }, translation)| Sample { source, reference: target, translation };
         Ok(self.pairs.iter().cloned().zip(translations).map(sample).collect())
     }
 
@@ -61,7 +62,11 @@ impl Samples {
         };
         let inside = Inside::new(translator, &pair.source, &pair.target)?;
         let heads = Head::all(model.architecture()).map(|head| Ok((head, inside.map(head)?)));
-        Ok(Some(Gallery { step, cross: inside.mean_map(AttentionKind::Cross)?, heads: heads.collect::<Result<_>>()? }))
+        Ok(Some(Gallery {
+            step,
+            cross: inside.mean_map(AttentionKind::Cross)?,
+            heads: heads.collect::<Result<_>>()?,
+        }))
     }
 }
 

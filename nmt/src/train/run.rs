@@ -43,7 +43,8 @@ pub fn train<S: Shape>(job: Job, plan: Plan<S>, observer: &mut Observer) -> Resu
     let clock =
         Clock::new(started, state.recipe.run.max_minutes, state.step, 2 * (parameters + learned_parameters));
     let valid = data.valid.iter().map(|(pair, _)| pair);
-    let report = Report::open(output.folder.path(), &state.recipe, parameters, state.step, &translator, valid);
+    let report =
+        Report::open(output.folder.path(), &state.recipe, parameters, state.step, &translator, valid);
     let mut run = Run {
         data: &data,
         batches,

@@ -25,9 +25,15 @@ pub struct Validation {
 }
 
 impl Validation {
-    pub(crate) fn of<'a>(step: u64, hypotheses: &[String], pairs: impl Iterator<Item = &'a Pair>, loss: f64) -> Result<Self> {
+    pub(crate) fn of<'a>(
+        step: u64,
+        hypotheses: &[String],
+        pairs: impl Iterator<Item = &'a Pair>,
+        loss: f64,
+    ) -> Result<Self> {
         let references = [pairs.map(|pair| pair.target.clone()).collect()];
-        let scored = |metric| score(metric, hypotheses, &references, &Options::default()).map(|result| result.score);
+        let scored =
+            |metric| score(metric, hypotheses, &references, &Options::default()).map(|result| result.score);
         Ok(Self { step, bleu: scored(Metric::Bleu)?, chrf: scored(Metric::Chrf)?, loss })
     }
 }
