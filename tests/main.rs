@@ -20,3 +20,4 @@ mod speed;
 mod systems;
 mod toy;
 mod training;
+mod tuning;

@@ -32,4 +32,4 @@ pub mod train;
 mod translator;
 
 pub use error::{Error, Result};
-pub use translator::{Decoding, Translation, Translator};
+pub use translator::{Decoding, Position, Translation, Translator};

@@ -105,7 +105,11 @@ impl Counted for Lookup {
         let mut seen = FxHashSet::default();
         let nearest = std::iter::from_fn(|| heap.pop().map(|(_, Reverse(index))| index))
             .filter(|&index| seen.insert(&self.targets[index]))
-            .map(|index| Translation { text: self.targets[index].clone(), score: cosine(index).into() });
+            .map(|index| Translation {
+                text: self.targets[index].clone(),
+                score: cosine(index).into(),
+                ..Translation::default()
+            });
         let found = Vec::from_iter(nearest.take(decoding.n_best));
         if found.is_empty() { vec![Translation::default()] } else { found }
     }

@@ -75,6 +75,18 @@ fn replayed_beam_search_finds_what_the_cpu_does() {
 }
 
 #[test]
+fn whole_distributions_and_a_reverse_model_give_what_they_do_on_the_cpu() {
+    let [found, expected] = [emulated(61, Precision::F32), Device::cpu()].map(|device| {
+        let model = Translator::load_on(&*TRAINED, Weights::Best, &device).unwrap();
+        let all = model.clone().with_member(model.clone()).unwrap().with_reverse(model).unwrap();
+        let decoding = Decoding { beam: 2, no_repeat: Some(1), ..Decoding::default() };
+        all.translate_all(&LINES[1..2], &decoding).unwrap().concat().remove(0)
+    });
+    assert_eq!(found.text, expected.text);
+    approx::assert_abs_diff_eq!(found.score, expected.score, epsilon = 1e-4);
+}
+
+#[test]
 fn a_run_on_a_gpu_resumes_exactly_and_its_model_loads_without_one() {
     let place = Workplace::new();
     let train = |name, steps| {

@@ -14,6 +14,7 @@ mod reading;
 mod score;
 mod train;
 mod translate;
+mod tune;
 
 use std::process::ExitCode;
 
@@ -31,7 +32,9 @@ enum Command {
     /// Train a model on a corpus
     Train(Box<train::Arguments>),
     /// Translate text, one output line for each input line
-    Translate(translate::Arguments),
+    Translate(Box<translate::Arguments>),
+    /// Tune posterior decoding on validation pairs, and store the weights with the model
+    Tune(Box<tune::Arguments>),
     /// Compare translations with references
     Score(score::Arguments),
     /// Time kernels and whole steps, against the device's ceilings
@@ -46,7 +49,8 @@ fn main() -> ExitCode {
         Command::Demo(arguments) => demo::run(arguments),
         Command::Data(command) => data::run(command).map(|()| ExitCode::SUCCESS),
         Command::Train(arguments) => train::run(*arguments),
-        Command::Translate(arguments) => translate::run(arguments).map(|()| ExitCode::SUCCESS),
+        Command::Translate(arguments) => translate::run(*arguments).map(|()| ExitCode::SUCCESS),
+        Command::Tune(arguments) => tune::run(*arguments).map(|()| ExitCode::SUCCESS),
         Command::Score(arguments) => score::run(arguments).map(|()| ExitCode::SUCCESS),
         Command::Bench(arguments) => bench::run(arguments).map(|()| ExitCode::SUCCESS),
         Command::Kernels(command) => kernels::run(command),

@@ -5,9 +5,8 @@ use std::path::PathBuf;
 use std::sync::mpsc::{Receiver, sync_channel};
 use std::time::Duration;
 
-use atumpan_nmt::folder::Folder;
 use atumpan_nmt::text::{Lines, STANDARD_STREAM, listed};
-use atumpan_nmt::{Decoding, Error, Result, Translation};
+use atumpan_nmt::{Decoding, Error, Position, Result, Translation};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::compute::Compute;
@@ -22,9 +21,9 @@ const PAUSE: Duration = Duration::from_millis(2);
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// A model folder from `nmt train`, or a T5 by its folder or hub name
-    #[arg(long, value_name = "DIR")]
-    model: PathBuf,
+    /// A model folder from `nmt train`, or a T5 by its folder or hub name. Repeat it for an ensemble
+    #[arg(long, value_name = "DIR", required = true)]
+    model: Vec<PathBuf>,
     /// The text to translate [default: standard input]
     #[arg(long, value_name = "FILE")]
     input: Option<PathBuf>,
@@ -34,7 +33,10 @@ pub struct Arguments {
     /// The most translations to give for each line, with tabs between them. It widens the default beam
     #[arg(long, value_name = "N", default_value_t = Decoding::default().n_best)]
     n_best: usize,
-    /// Print a JSON object for each line, with its hypotheses and their scores
+    /// Under each translation, show the N likeliest tokens at each position, with their probabilities
+    #[arg(long, value_name = "N", default_value_t = 0, hide_default_value = true)]
+    alternatives: usize,
+    /// Print a JSON object for each line, with its hypotheses, their scores and the terms of those
     #[arg(long)]
     json: bool,
     #[command(flatten)]
@@ -44,15 +46,15 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments) -> Result<()> {
-    let Arguments { input, output, n_best, .. } = arguments;
+    let Arguments { model, input, output, n_best, alternatives, decoding: flags, .. } = arguments;
     tidy_up_on_signal();
-    let (models, device) = (std::slice::from_ref(&arguments.model), arguments.compute.start()?);
-    let (translator, decoding) = match n_best {
-        1 => arguments.decoding.load(models, &device)?,
-        _ => arguments.decoding.load_for(n_best, models, &device)?,
+    let device = arguments.compute.start()?;
+    let (translator, decoding) = match (n_best, alternatives) {
+        (1, 0) => flags.load(&model, &device)?,
+        _ => flags.load_for(n_best, alternatives, &model, &device)?,
     };
     let input = input.unwrap_or(STANDARD_STREAM.into());
-    let inputs = [vec![input.clone()], Folder::new(&arguments.model).present_files()].concat();
+    let inputs = [vec![input.clone()], flags.models(&model)?.files()].concat();
     let bar = if output.is_some() { ProgressBar::no_length() } else { ProgressBar::hidden() };
     bar.set_style(
         ProgressStyle::with_template("{elapsed_precise} {pos} lines").expect("the template is valid"),
@@ -73,6 +75,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
         let translations = translator.translate_all(&ready, &decoding)?;
         let format = |hypotheses: &Vec<Translation>| match arguments.json {
             true => serde_json::json!({ "hypotheses": hypotheses }).to_string() + "\n",
+            false if alternatives > 0 => hypotheses.iter().map(with_alternatives).collect(),
             false => {
                 hypotheses.iter().map(|best| best.text.replace('\t', " ")).collect::<Vec<_>>().join("\t")
                     + "\n"
@@ -84,6 +87,22 @@ pub fn run(arguments: Arguments) -> Result<()> {
     }
     bar.finish_and_clear();
     output.finish()
+}
+
+/// The text, a row for each of its positions, and a blank line. A star marks the token that was written.
+fn with_alternatives(translation: &Translation) -> String {
+    let tokens = translation.alternatives.iter().flat_map(|position| &position.likeliest);
+    let width = tokens.map(|(token, _)| token.chars().count()).max().unwrap_or(0);
+    let row = |(number, Position { token: written, likeliest }): (usize, &Position)| {
+        let cell = |(token, probability): &(String, f32)| {
+            format!("  {probability:.4}{}{token:<width$}", if token == written { '*' } else { ' ' })
+        };
+        let cells = String::from_iter(likeliest.iter().map(cell));
+        let is_listed = likeliest.iter().any(|(token, _)| token == written);
+        let rest = if is_listed { String::new() } else { format!("  *{written}") };
+        format!("{number:>3}{}\n", (cells + &rest).trim_end())
+    };
+    format!("{}\n{}\n", translation.text, String::from_iter((1..).zip(&translation.alternatives).map(row)))
 }
 
 fn read_in_background(mut lines: Lines) -> Receiver<Result<String>> {

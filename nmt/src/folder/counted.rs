@@ -41,7 +41,7 @@ impl Folder {
             _ => unreachable!("a network is opened with its weights"),
         };
         let vocabularies = Vocabularies::counting_words(preprocessing);
-        Ok(Translator { system: System::Counted(system), vocabularies, lengths })
+        Ok(Translator::new(System::Counted(system), vocabularies, lengths))
     }
 
     fn measure(&self, arch: Arch) -> Result<Files> {

@@ -10,8 +10,8 @@ use std::sync::Arc;
 use atumpan_tensor::{Device, Tensor};
 use clap::ValueEnum;
 pub use config::{Config, FORMAT_VERSION, Lengths};
-use serde::Serialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
+use serde::{Deserialize, Serialize};
 pub use tensors::TensorFile;
 use tensors::{Note, checksum, write_tensors};
 
@@ -29,6 +29,9 @@ pub(crate) const WEIGHTS: &str = "model.safetensors";
 const SOURCE_TOKENIZER: &str = "source_tokenizer.json";
 /// Hashes of the training sentences.
 const SEEN: &str = "seen.bin";
+/// What `nmt tune` writes.
+pub(crate) const TUNING: &str = "posterior.json";
+pub(crate) const TUNED_LANGUAGE_MODEL: &str = "posterior_language_model.safetensors";
 /// In a checkpoint, the names of the tensors that only training needs start with this.
 pub(crate) const TRAINING_ONLY: &str = "training.";
 /// The name under which a checkpoint's state has its checksum.
@@ -36,7 +39,8 @@ const STATE: &str = "training";
 const ALTERED: &str = "it is altered, or from another model";
 
 /// Which of a folder's weights.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ValueEnum)]
+#[serde(rename_all = "lowercase")]
 pub enum Weights {
     /// Those with the best validation score, in model.safetensors
     #[default]
@@ -96,8 +100,9 @@ impl Folder {
     /// Those of a model's files that exist, the checkpoint first.
     pub fn present_files(&self) -> Vec<PathBuf> {
         let counted = Arch::value_variants().iter().flat_map(|arch| arch.files());
-        let descriptions =
-            counted.chain(&[SEEN, SOURCE_TOKENIZER, TOKENIZER, CONFIG]).map(|name| self.0.join(name));
+        let descriptions = counted
+            .chain(&[TUNING, TUNED_LANGUAGE_MODEL, SEEN, SOURCE_TOKENIZER, TOKENIZER, CONFIG])
+            .map(|name| self.0.join(name));
         let files = [Weights::Last, Weights::Best].map(|weights| self.file(weights));
         files.into_iter().chain(descriptions).filter(|file| file.exists()).collect()
     }

@@ -2,6 +2,7 @@
 
 mod extend;
 mod imported;
+mod labels;
 mod words;
 
 use std::collections::BTreeSet;
