@@ -2,13 +2,14 @@
 
 use std::collections::HashSet;
 use std::path::Path;
+use std::sync::Mutex;
 
 use approx::assert_abs_diff_eq;
 use atumpan_nmt::folder::Weights;
 use atumpan_nmt::language_model::{DEFAULT_ORDER, LanguageModel};
 use atumpan_nmt::metrics::{Metric, Options, score};
 use atumpan_nmt::posterior::{Over, Posterior};
-use atumpan_nmt::search::Sampling;
+use atumpan_nmt::search::{Fate, Sampling};
 use atumpan_nmt::text::MAX_LINE_BYTES;
 use atumpan_nmt::train::{Example, Job};
 use atumpan_nmt::{Decoding, Translation, Translator, demo};
@@ -197,4 +198,19 @@ fn minimum_risk_ranks_by_expected_chrf() {
         let expected: f64 = plain.iter().map(|other| other.score.exp() / total * chrf(other)).sum();
         assert_abs_diff_eq!(by_risk[0].score, expected, epsilon = 1e-6);
     }
+}
+
+#[test]
+fn an_observer_sees_the_first_search_of_a_cascade() {
+    let (model, line, finished) = (load(&TRAINED), sources(1).remove(0), Mutex::new(Vec::new()));
+    let (both, decoding) =
+        (model.clone().with_second(model).unwrap(), Decoding { n_best: 3, ..Decoding::default() });
+    let found = both.translate_observed(&line, &decoding, &|seen| {
+        let tokens = [&seen.parent.tokens[..], &[seen.token]].concat();
+        finished.lock().unwrap().extend((seen.fate == Fate::Finished).then_some(tokens));
+    });
+    let ((tokens, found), finished): ((Vec<_>, Vec<_>), _) =
+        (found.unwrap().into_iter().unzip(), finished.into_inner().unwrap());
+    assert_eq!(found, both.translate_all(&[line], &decoding).unwrap()[0]);
+    assert!(finished.len() == decoding.beam && tokens.iter().all(|tokens| finished.contains(tokens)));
 }

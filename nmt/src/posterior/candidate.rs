@@ -31,6 +31,9 @@ pub struct Candidate {
 pub struct Path {
     /// v.
     pub via: String,
+    /// The first model's tokens for it.
+    #[serde(skip)]
+    pub tokens: Vec<u32>,
     /// log P(v|X).
     pub first: f64,
     /// log P(T|v).
@@ -65,7 +68,8 @@ pub fn cascade(
 ) -> Vec<Candidate> {
     let targets = intermediates.iter().flat_map(|v| {
         second(&v.text).into_iter().map(move |target| {
-            let path = Path { via: v.text.clone(), first: v.log_probability, second: target.log_probability };
+            let (via, tokens) = (v.text.clone(), v.tokens.clone());
+            let path = Path { via, tokens, first: v.log_probability, second: target.log_probability };
             Candidate { paths: vec![path], count: v.count * target.count, ..target }
         })
     });

@@ -99,7 +99,7 @@ impl Lists {
                 "no validation pair has a source that the model translates whole".into(),
             ));
         }
-        let candidates = translator.candidates(&sources, decoding)?;
+        let candidates = translator.candidates(&sources, decoding, &|_| ())?;
 
         let (mut rows, mut texts, mut references) = (Vec::new(), Vec::new(), Vec::new());
         for (place, target) in &used {

@@ -1,80 +1,65 @@
-//! From a sentence to its translations: gather the candidates, score them with every model, and choose.
+//! Choosing among a sentence's candidates.
 
 use rayon::prelude::*;
 
+use super::searching::Observer;
 use super::{Decoding, Translation, Translator};
+use crate::Result;
+use crate::error::require;
 use crate::metrics::{Metric, Options, score};
-use crate::posterior::{Candidate, Term, cascade, expected_utilities};
-use crate::{Error, Result};
+use crate::posterior::{Candidate, Term, expected_utilities};
+use crate::search::Considered;
 
 /// About how many hypotheses are held at once.
 const HELD_HYPOTHESES: usize = 1 << 17;
 
+/// The tokens that the last model wrote, and their translation.
+type Chosen = (Vec<u32>, Translation);
+
 impl Translator {
+    /// Translates one sentence whole, and shows `observe` each step of the search, or of a cascade's first search.
+    /// Each translation comes with the tokens that this search found for it.
+    pub fn translate_observed(
+        &self,
+        sentence: &str,
+        decoding: &Decoding,
+        observe: &(dyn Fn(Considered) + Sync),
+    ) -> Result<Vec<(Vec<u32>, Translation)>> {
+        decoding.check()?;
+        let length = self.vocabularies.encode_source(sentence).len();
+        require("the sentence's length in tokens", length, 1..=self.max_source_tokens())?;
+        let with_first_tokens =
+            |(tokens, found): Chosen| (found.paths.first().map_or(tokens, |path| path.tokens.clone()), found);
+        Ok(self
+            .chosen(&[sentence], decoding, observe)?
+            .remove(0)
+            .into_iter()
+            .map(with_first_tokens)
+            .collect())
+    }
+
     /// The `n_best` translations of each source, none of which is too long.
     pub(super) fn translate_neurally(
         &self,
         sources: &[&str],
         decoding: &Decoding,
     ) -> Result<Vec<Vec<Translation>>> {
-        let (widths, mut all) = (decoding.beam * self.second_beam(decoding), Vec::new());
-        for sources in sources.chunks(HELD_HYPOTHESES.div_ceil(widths)) {
-            let candidates = self.candidates(sources, decoding)?;
-            let mut chosen: Vec<_> =
-                candidates.into_par_iter().map(|found| choose(found, decoding)).collect();
-            if decoding.alternatives > 0 {
-                self.add_alternatives(sources, &mut chosen, decoding)?;
-            }
-            all.extend(chosen.into_iter().map(|ranked| ranked.into_iter().map(|(_, best)| best).collect()));
+        let second_beam = self.companions.second.as_ref().map_or(1, |_| decoding.posterior.second_beam);
+        let mut all = Vec::new();
+        for sources in sources.chunks(HELD_HYPOTHESES.div_ceil(decoding.beam * second_beam)) {
+            let chosen = self.chosen(sources, decoding, &|_| ())?.into_iter();
+            all.extend(chosen.map(|ranked| ranked.into_iter().map(|(_, found)| found).collect()));
         }
         Ok(all)
     }
 
-    /// For each source, the texts among which to choose, with what each model thinks of them.
-    pub(crate) fn candidates(&self, sources: &[&str], decoding: &Decoding) -> Result<Vec<Vec<Candidate>>> {
-        let mut found = self.search(sources, decoding)?;
-        if let Some(second) = &self.companions.second {
-            found = second.continue_from(found, decoding)?;
+    fn chosen(&self, sources: &[&str], decoding: &Decoding, observe: Observer) -> Result<Vec<Vec<Chosen>>> {
+        let candidates = self.candidates(sources, decoding, observe)?;
+        let mut chosen: Vec<_> = candidates.into_par_iter().map(|found| choose(found, decoding)).collect();
+        if decoding.alternatives > 0 {
+            self.add_alternatives(sources, &mut chosen, decoding)?;
         }
-        if let Some(reverse) = &self.companions.reverse {
-            let pairs = found.iter().zip(sources).flat_map(|(candidates, &source)| {
-                candidates.iter().map(move |candidate| [&*candidate.text, source])
-            });
-            let likelihoods = reverse.likelihoods(&Vec::from_iter(pairs))?;
-            for (candidate, likelihood) in found.iter_mut().flatten().zip(likelihoods) {
-                candidate.reverse = Some(likelihood);
-            }
-        }
-        if let Some(model) = &self.companions.language_model {
-            let candidates = found.par_iter_mut().flatten();
-            candidates.for_each(|candidate| candidate.language_model = Some(model.score(&candidate.text)));
-        }
-        Ok(found)
-    }
-
-    /// The second search of a cascade, from every v of every sentence at once.
-    fn continue_from(
-        &self,
-        mut first: Vec<Vec<Candidate>>,
-        decoding: &Decoding,
-    ) -> Result<Vec<Vec<Candidate>>> {
-        let can_read =
-            |v: &Candidate| self.vocabularies.encode_source(&v.text).len() <= self.max_source_tokens();
-        first.par_iter_mut().for_each(|intermediates| intermediates.retain(can_read));
-        if first.iter().any(Vec::is_empty) {
-            return Err(Error::Invalid("the first model's translation is too long for the second".into()));
-        }
-        let texts = Vec::from_iter(first.iter().flatten().map(|v| &*v.text));
-        let second = Decoding { beam: decoding.posterior.second_beam, sampling: None, ..*decoding };
-        let mut targets = self.search(&texts, &second)?.into_iter();
-        Ok(first
-            .iter()
-            .map(|intermediates| cascade(intermediates, |_| targets.next().unwrap_or_default()))
-            .collect())
-    }
-
-    fn second_beam(&self, decoding: &Decoding) -> usize {
-        if self.companions.second.is_some() { decoding.posterior.second_beam } else { 1 }
+        Ok(chosen)
     }
 
     fn add_alternatives(
@@ -95,9 +80,6 @@ impl Translator {
         Ok(())
     }
 }
-
-/// A translation, and its tokens.
-type Chosen = (Vec<u32>, Translation);
 
 /// The `n_best` best.
 fn choose(candidates: Vec<Candidate>, decoding: &Decoding) -> Vec<Chosen> {

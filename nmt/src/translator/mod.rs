@@ -1,5 +1,6 @@
 //! From lines of text to their translations.
 
+mod candidates;
 mod choosing;
 mod companions;
 mod decoding;

@@ -7,7 +7,9 @@ use super::{Decoding, Translator};
 use crate::language_model::Likelihood;
 use crate::model::MAX_POSITIONS;
 use crate::posterior::{Candidate, spell};
-use crate::search::{Choice, Ensemble, NoRepeats, Room, Sampler, StepModel, alternatives, beam_search};
+use crate::search::{
+    Choice, Considered, Ensemble, NoRepeats, Room, Sampler, StepModel, alternatives, beam_search_observed,
+};
 use crate::system::Network;
 use crate::train::Example;
 use crate::{Error, Result};
@@ -17,6 +19,8 @@ const CACHED_TOKENS: usize = 1 << 15;
 const CACHED_NUMBERS: usize = 1 << 27;
 /// The pairs that a thread scores at once.
 const SCORED_PAIRS: usize = 32;
+
+pub(crate) type Observer<'a> = &'a (dyn Fn(Considered) + Sync);
 
 /// Some of the sources, and a model that has read them.
 struct Group<'a> {
@@ -29,7 +33,12 @@ struct Group<'a> {
 
 impl Translator {
     /// For each source, the different texts that its search finds, best first.
-    pub(super) fn search(&self, texts: &[&str], decoding: &Decoding) -> Result<Vec<Vec<Candidate>>> {
+    pub(super) fn search(
+        &self,
+        texts: &[&str],
+        decoding: &Decoding,
+        observe: Observer,
+    ) -> Result<Vec<Vec<Candidate>>> {
         let found = self.in_groups(texts, decoding, |Group { mut model, sources, limits, .. }| {
             if let Some(n) = decoding.no_repeat {
                 model = Box::new(NoRepeats::new(model, n));
@@ -38,7 +47,8 @@ impl Translator {
                 model = Box::new(Sampler::new(model, sampling, sources));
             }
             let text_of = |tokens: &[u32]| tidy(&self.vocabularies.target.decode(tokens));
-            let found = beam_search(&mut model, limits, decoding.beam, decoding.length_penalty)?;
+            let found =
+                beam_search_observed(&mut model, limits, decoding.beam, decoding.length_penalty, observe)?;
             let spelled = |all: &Vec<_>| spell(all, decoding.posterior.pool, text_of);
             Ok(found.iter().map(spelled).collect())
         })?;
