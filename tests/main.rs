@@ -22,3 +22,4 @@ mod speed;
 mod systems;
 mod toy;
 mod training;
+mod tuning;
