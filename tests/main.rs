@@ -12,6 +12,7 @@ mod inspect;
 mod limits;
 mod model;
 mod outside;
+mod playground;
 mod posterior;
 mod pretrained;
 mod pytorch;

@@ -23,6 +23,7 @@ pub mod language_model;
 pub mod lookup;
 pub mod metrics;
 pub mod model;
+pub mod playground;
 pub mod posterior;
 pub mod pretrained;
 pub mod properties;

@@ -6,12 +6,14 @@ mod data;
 mod decoding;
 mod demo;
 mod fine_tuning;
+mod inspect;
 mod kernels;
 mod output;
 mod profile;
 mod progress;
 mod reading;
 mod score;
+mod serve;
 mod train;
 mod translate;
 mod tune;
@@ -37,6 +39,10 @@ enum Command {
     Tune(Box<tune::Arguments>),
     /// Compare translations with references
     Score(score::Arguments),
+    /// Look inside a model as it translates, on a local page
+    Serve(serve::Arguments),
+    /// Print a model's layers and parameters, or draw its attention
+    Inspect(inspect::Arguments),
     /// Time kernels and whole steps, against the device's ceilings
     Bench(bench::Arguments),
     /// List, print, check and time the GPU's kernels
@@ -52,6 +58,8 @@ fn main() -> ExitCode {
         Command::Translate(arguments) => translate::run(*arguments).map(|()| ExitCode::SUCCESS),
         Command::Tune(arguments) => tune::run(*arguments).map(|()| ExitCode::SUCCESS),
         Command::Score(arguments) => score::run(arguments).map(|()| ExitCode::SUCCESS),
+        Command::Serve(arguments) => serve::run(arguments).map(|()| ExitCode::SUCCESS),
+        Command::Inspect(arguments) => inspect::run(arguments).map(|()| ExitCode::SUCCESS),
         Command::Bench(arguments) => bench::run(arguments).map(|()| ExitCode::SUCCESS),
         Command::Kernels(command) => kernels::run(command),
     };

@@ -16,6 +16,7 @@ mod layers;
 mod map;
 mod outline;
 mod row;
+mod search;
 mod svg;
 
 use std::sync::Arc;
@@ -25,6 +26,7 @@ pub use map::AttentionMap;
 pub(crate) use outline::described;
 pub use outline::{Outline, Part, parts};
 pub use row::{AttentionRow, Key};
+pub use search::{Continuation, Found, Search};
 pub use svg::Escaped;
 
 use crate::error::require;
@@ -91,6 +93,11 @@ impl Inside {
         let read = [&[vocabularies.target.label(BOS)], &written[..written.len() - 1]].concat();
         let source = vocabularies.source.labels(source);
         Ok(Self { source, read, written, trace, model, vocabularies, target: target.into() })
+    }
+
+    /// Every head of the model, by kind and then by layer.
+    pub fn heads(&self) -> impl Iterator<Item = Head> {
+        Head::all(self.model.architecture())
     }
 
     /// One head's attention weights.

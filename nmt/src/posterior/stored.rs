@@ -34,10 +34,15 @@ impl Tuning {
         Ok(Self { checksums: checksums(&models)?, models, decoding })
     }
 
+    /// Whether a model's folder holds a tuning.
+    pub fn is_in(model: impl AsRef<Path>) -> bool {
+        model.as_ref().join(TUNING).exists()
+    }
+
     /// Reads what [`save`](Self::save) left in a model's folder.
     pub fn read(model: impl AsRef<Path>) -> Result<Self> {
         let (folder, file) = (model.as_ref(), model.as_ref().join(TUNING));
-        if !file.exists() {
+        if !Self::is_in(folder) {
             return Err(Error::file(folder, format!("there is no {TUNING}; `nmt tune` writes one")));
         }
         let mut tuning = folder::read(&file, |text| {

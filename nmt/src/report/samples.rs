@@ -57,11 +57,11 @@ impl Samples {
 
     /// `None` for a system that is no Transformer.
     pub fn gallery(&self, translator: &Translator, step: u64) -> Result<Option<Gallery>> {
-        let (Some(pair), Some(model)) = (self.pairs.get(self.drawn), translator.transformer()) else {
+        let Some(pair) = self.pairs.get(self.drawn).filter(|_| translator.transformer().is_some()) else {
             return Ok(None);
         };
         let inside = Inside::new(translator, &pair.source, &pair.target)?;
-        let heads = Head::all(model.architecture()).map(|head| Ok((head, inside.map(head)?)));
+        let heads = inside.heads().map(|head| Ok((head, inside.map(head)?)));
         Ok(Some(Gallery {
             step,
             cross: inside.mean_map(AttentionKind::Cross)?,
