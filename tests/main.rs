@@ -9,6 +9,7 @@ mod downloads;
 mod fixtures;
 mod gpu;
 mod limits;
+mod manual;
 mod model;
 mod outside;
 mod pretrained;

@@ -25,4 +25,4 @@ mod var;
 pub use backward::{Gradient, Gradients};
 pub use check::{CheckError, check_gradients};
 pub use parameters::{Init, Parameters, Scope};
-pub use var::{Var, no_grad, with_grad};
+pub use var::{Node, Var, no_grad, with_grad};

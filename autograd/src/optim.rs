@@ -25,6 +25,23 @@ impl Default for AdamSettings {
 }
 
 /// Adam and AdamW. The state is public so that a checkpoint can save and restore it.
+///
+/// ```
+/// use atumpan_autograd::optim::{Adam, AdamSettings};
+/// use atumpan_autograd::{Init, Parameters};
+/// use atumpan_tensor::{Device, Rng};
+///
+/// let (x, parameters) = Parameters::build(&Device::cpu(), |scope| scope.parameter("x", [1], Init::Normal(1.0)));
+/// parameters.initialize(&mut Rng::with_seed(1));
+/// let mut adam = Adam::new(parameters.flat(), AdamSettings::default());
+/// for _ in 0..200 {
+///     let gradient = parameters.flat().zeros_like();
+///     (&x - 3.0).powf(2.0).backward_into(&mut parameters.gradients_in(&gradient));
+///     adam.step(parameters.flat(), &gradient, 0.1);
+/// }
+/// assert!((x.value().item()? - 3.0).abs() < 0.01);
+/// # Ok::<(), atumpan_tensor::Error>(())
+/// ```
 pub struct Adam {
     /// The constants.
     pub settings: AdamSettings,

@@ -9,6 +9,19 @@ use atumpan_tensor::{DType, Device, Tensor};
 use crate::Gradient;
 
 /// A value, and the recorded ops that lead to it from the leaves. Clones are cheap.
+///
+/// ```
+/// use atumpan_autograd::{Var, no_grad};
+/// use atumpan_tensor::{Device, Tensor};
+///
+/// let weight = Var::leaf(Tensor::new(&[1.0f32, -1.0], [2, 1], &Device::cpu()));
+/// let x = Var::constant(Tensor::new(&[3.0f32, 2.0], [1, 2], &Device::cpu()));
+/// let y = x.matmul(&weight).relu();
+/// assert_eq!(y.node().unwrap().op(), "relu");
+/// assert_eq!(y.backward()[&weight].to_vec::<f32>()?, [3.0, 2.0]);
+/// assert!(no_grad(|| x.matmul(&weight)).node().is_none());
+/// # Ok::<(), atumpan_tensor::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Var {
     value: Tensor,
@@ -19,15 +32,32 @@ pub struct Var {
 type Backward = dyn Fn(&Tensor) -> Vec<Gradient> + Send + Sync;
 
 /// One recorded op, or a leaf. It holds no value but those that its gradient needs.
-pub(crate) struct Node {
+pub struct Node {
     /// Larger than the id of every input.
-    pub id: u64,
-    pub op: &'static str,
-    pub shape: Vec<usize>,
-    pub dtype: DType,
-    pub inputs: Vec<Option<Arc<Node>>>,
+    pub(crate) id: u64,
+    pub(crate) op: &'static str,
+    pub(crate) shape: Vec<usize>,
+    pub(crate) dtype: DType,
+    pub(crate) inputs: Vec<Option<Arc<Node>>>,
     /// `None` for a leaf.
-    pub backward: Option<Box<Backward>>,
+    pub(crate) backward: Option<Box<Backward>>,
+}
+
+impl Node {
+    /// The op's name, such as `matmul`, or `leaf`.
+    pub fn op(&self) -> &'static str {
+        self.op
+    }
+
+    /// The shape of its result.
+    pub fn shape(&self) -> &[usize] {
+        &self.shape
+    }
+
+    /// What made each of its inputs: `None` for a constant.
+    pub fn inputs(&self) -> impl ExactSizeIterator<Item = Option<&Node>> {
+        self.inputs.iter().map(Option::as_deref)
+    }
 }
 
 impl Var {
@@ -100,6 +130,11 @@ impl Var {
     /// Whether an op on this would be recorded now.
     pub fn needs_gradient(&self) -> bool {
         self.node.is_some() && RECORDING.get()
+    }
+
+    /// The op that made this value, from which its whole graph can be walked. `None` for a constant.
+    pub fn node(&self) -> Option<&Node> {
+        self.node.as_deref()
     }
 
     /// The same value as a constant.

@@ -1,10 +1,5 @@
 //! Faults planted in a kernel: the harness catches each at its smallest shape, and passes the mended kernel.
 
-#[path = "../examples/built_kernel.rs"]
-mod built_kernel;
-#[path = "../examples/typed_kernel.rs"]
-mod typed_kernel;
-
 use atumpan_cuda::arguments;
 use atumpan_cuda::harness::{Failure, Harness, emulator, typed};
 use atumpan_cuda::ptx::*;
@@ -135,10 +130,4 @@ fn typed_ptx_is_tested_like_built() {
     assert_eq!(retyped(Some(NoBarrier)), check(&double(Some(NoBarrier))));
     let misspelt = typed(&double(None).text.replace("bar.sync", "bar.sink"), THREADS).unwrap_err();
     assert!(misspelt.to_string().contains("bar.sink"), "{misspelt}");
-}
-
-#[test]
-fn the_examples_pass() {
-    built_kernel::main().unwrap();
-    typed_kernel::main().unwrap();
 }

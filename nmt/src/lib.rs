@@ -30,3 +30,7 @@ mod translator;
 
 pub use error::{Error, Result};
 pub use translator::{Decoding, Translation, Translator};
+
+#[cfg(doctest)]
+#[path = "../../tests/manual/snippets.rs"]
+mod manual;

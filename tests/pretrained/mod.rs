@@ -1,6 +1,6 @@
 //! BERT and T5: opening them, fetching them, training on from them, and agreeing with `transformers`.
 
-mod checkpoints;
+pub mod checkpoints;
 mod fine_tuning;
 mod hub;
 mod opening;
