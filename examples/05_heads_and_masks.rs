@@ -63,7 +63,7 @@ fn main() -> Result {
     draw(&two_heads.slice(1, 7..14), SOURCE, SOURCE)?;
     assert_close(&two_heads, &(&questions / 20.0), 1e-6);
 
-    heading("One head of the same width has one softmax, and so can only blur the two answers");
+    heading("One head of the same width has one softmax, and blurs the two answers");
     let one_head = weights(&questions, 1, &within).slice(1, 0..7);
     draw(&one_head, SOURCE, SOURCE)?;
     assert_close(&one_head, &((before + verb) / 2.0), 1e-6);

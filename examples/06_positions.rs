@@ -34,9 +34,10 @@ fn main() -> Result {
     println!("\nWithout them, no weights whatever could tell the encoder who bites whom.");
     assert!(with_positions > 0.5 && without < 1e-4);
 
-    heading("The table: a row for each position, from −1 (light) to 1 (dark)");
-    let table = sinusoids(64, WIDTH, &device);
-    draw(&((table.slice(0, 0..20) + 1.0) / 2.0), 0..20, [""; WIDTH])?;
+    heading("The first eight sines, over positions 0 to 31. Solid is 1, and a dot is −1");
+    let table = sinusoids(64, WIDTH, &device); // [positions, width]
+    let sines = table.reshape([64, WIDTH / 2, 2]).at(2, 0).slice(0, 0..32).slice(1, 0..8);
+    draw(&((sines.t() + 1.0) / 2.0), (0..8).map(|i| format!("column {}", 2 * i)), [""; 32])?;
     // Columns 2i and 2i + 1 turn by this angle from one position to the next.
     let speed = |i: usize| 10_000f64.powf(-2.0 * i as f64 / WIDTH as f64);
     assert!((table.at(0, 7).at(0, 2 * 3).item()? - (7.0 * speed(3)).sin()).abs() < 1e-6);

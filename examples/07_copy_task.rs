@@ -9,12 +9,12 @@
 //! The digits are random, so the past is of no use. The only way is to find the right place in the source.
 
 use atumpan_autograd::optim::{Adam, AdamSettings};
-use atumpan_lessons::{Result, bar, device, heading};
-use atumpan_nmt::model::{ModelConfig, Transformer};
+use atumpan_lessons::{Result, bar, device, draw, heading};
+use atumpan_nmt::model::{AttentionKind, ModelConfig, Trace, Transformer};
 use atumpan_nmt::search::{Room, Stepper, beam_search};
 use atumpan_nmt::text::EOS;
 use atumpan_nmt::train::{Batch, Example};
-use atumpan_tensor::Rng;
+use atumpan_tensor::{Rng, Tensor};
 
 /// Ids 0 and 1 are `<s>` and `</s>`. Ids 2 to 9 stand for those digits.
 const VOCABULARY: usize = 10;
@@ -70,8 +70,16 @@ fn main() -> Result {
     println!("\nIt gets {right} of 100 new sequences exactly right.");
     assert!(right >= 90);
 
+    heading("Cross-attention: where it looks (columns) to write each digit (rows)");
+    let weights =
+        Trace::of(&model, &probe, &probe)?.attention(AttentionKind::Cross)[0].weights.mean(0).squeeze(0);
+    let names = probe.map(|token| if token == EOS { "</s>".into() } else { token.to_string() });
+    draw(&weights, &names, &names)?;
+    println!("\nNo one told it to look along the diagonal. The gradient of the loss was enough.");
+    assert!(weights.gather(1, &Tensor::arange(9, weights.device()).unsqueeze(1)).mean_all().item()? > 0.4);
+
     heading("Exercise");
-    println!("Have it reverse the digits. Why is that slower to learn, when the lengths vary?");
+    println!("Have it reverse the digits. What will the picture be, and what must it now work out first?");
     println!("Then give the copier 11 digits, more than it has ever seen. What has it really learned?");
     Ok(())
 }

@@ -4,7 +4,9 @@
 
 use atumpan_lessons::{Result, bar, device, heading};
 use atumpan_nmt::folder::Weights;
-use atumpan_nmt::text::Subwords;
+use atumpan_nmt::inspect::Inside;
+use atumpan_nmt::model::AttentionKind;
+use atumpan_nmt::text::{Subwords, Vocabulary};
 use atumpan_nmt::train::{Event, Job, Recipe};
 use atumpan_nmt::{Translator, demo};
 
@@ -17,22 +19,22 @@ fn main() -> Result {
     heading("Subwords: start from letters, and keep joining the commonest pair");
     for size in [300, 400, 1000] {
         let subwords = Subwords::learn(train.iter().flat_map(|pair| [&*pair.source, &*pair.target]), size)?;
-        let ids = subwords.encode(&test[0].target);
-        let pieces = Vec::from_iter(ids.iter().map(|&id| subwords.decode(&[id])));
-        println!("{:4} pieces: {}", subwords.len(), pieces.join("|"));
-        assert_eq!(subwords.decode(&ids), test[0].target);
+        let vocabulary = Vocabulary::Own(subwords);
+        let ids = vocabulary.encode(&test[0].target);
+        println!("{:4} pieces: {}", vocabulary.len(), vocabulary.labels(&ids).join(" "));
+        assert_eq!(vocabulary.decode(&ids), test[0].target);
     }
 
-    heading("The learning rate warms up while Adam's averages settle, then falls as 1/√step");
+    heading("The rate warms up while Adam's averages settle, then falls as 1/√step");
     let mut recipe = Recipe::load("demo")?;
-    (recipe.run.max_steps, recipe.run.validate_every) = (Some(400), 50);
+    (recipe.run.max_steps, recipe.run.validate_every) = (Some(200), 25);
     let architecture = recipe.model.architecture(recipe.data.vocab_size);
-    for step in [1, 25, 50, 100, 200, 300, 400] {
+    for step in [1, 25, 50, 100, 200, 400, 1600] {
         let rate = recipe.learning_rate(&architecture, step);
-        println!("step {step:3}  {rate:.5} {}", bar(rate / recipe.peak_rate(&architecture)));
+        println!("step {step:4}  {rate:.5} {}", bar(rate / recipe.peak_rate(&architecture)));
     }
 
-    heading("Training. Only sentences that it has not learned from can show how good it is");
+    heading("Training, judged on sentences that it does not learn from");
     let folder = tempfile::tempdir()?;
     let mut job = Job::new(train.into(), folder.path());
     (job.valid, job.recipe, job.device) = (Some(valid.into()), recipe, Some(device.clone()));
@@ -51,12 +53,19 @@ fn main() -> Result {
         println!("English    {}\nmodel      {translation}\nreference  {}\n", pair.source, pair.target);
     }
 
-    heading("Outside its grammar, it is as fluent as ever, and wrong");
+    heading("Attention does the reordering: the diagonal of lesson 7 has kinks");
+    let inside = Inside::new(&translator, &test[1].source, &test[1].target)?;
+    let map = inside.mean_map(AttentionKind::Cross)?;
+    println!("{map}");
+    // The first Twi word is the noun, which English has in fourth place.
+    assert!(map.keys[3].ends_with("kings") && map.weights[0][3] > map.weights[0][0]);
+
+    heading("Outside its grammar, it still answers, and is wrong");
     let stranger = "My computer needs electricity.";
     println!("English    {stranger}\nmodel      {}", translator.translate(stranger)?);
 
     heading("Exercise");
-    println!("Train on only 200 pairs. When does the validation loss turn upwards, and why?");
+    println!("Train on only 200 pairs, for 600 steps. What happens to the validation loss, and why?");
     println!("See whether `recipe.learning.dropout = 0.3` helps.");
     Ok(())
 }

@@ -24,7 +24,7 @@ fn relu(checks_bounds: bool) -> Program {
             return_if(i.ge(count));
         }
         comment("load, compute, store");
-        out.at(i).store(x.at(i).load().maximum(0.0));
+        out.at(i).store(x.at(i).load().max(0.0));
     })
 }
 

@@ -34,12 +34,13 @@ fn describe(name: &str, stack: &StackConfig) {
 fn main() -> Result {
     let (Arguments { encoder, decoder, flags }, folder) = (Arguments::parse(), tempfile::tempdir()?);
     let (device, [toy_bert, toy_t5]) = (flags.open()?, toy_bert_and_t5(folder.path()));
-    let (encoder, decoder) = (encoder.unwrap_or(toy_bert), decoder.unwrap_or(toy_t5));
+    let (is_toy, encoder, decoder) =
+        (decoder.is_none(), encoder.unwrap_or(toy_bert), decoder.unwrap_or(toy_t5));
     let bert = pretrained::Encoder::open(encoder.as_ref())?;
     let t5 = pretrained::open(decoder.as_ref(), Weights::Best)?;
 
     heading("Three models, and one set of blocks");
-    describe("lesson 8", &ModelConfig::default().architecture(1000).encoder);
+    describe("ours", &ModelConfig::default().architecture(1000).encoder);
     describe("BERT", &bert.config);
     describe("T5", &t5.config.model.decoder);
 
@@ -47,8 +48,9 @@ fn main() -> Result {
     let (twi, old) = ("Ɔhene no hunuu ɔpɔnkɔ kɛseɛ no.", &t5.vocabularies.target);
     println!("{twi}\n{}\n\nIt loses {:?}.", old.decode(&old.encode(twi)), old.lost_in([twi].into_iter()));
 
-    heading("So the decoder gets subwords of its own, and learns to listen to a frozen BERT");
+    heading("So the decoder gets subwords of its own, and trains under a frozen BERT");
     let mut recipe = Recipe::load("fine-tune")?;
+    recipe.learning.peak_rate = is_toy.then_some(0.02); // Random weights have nothing to forget.
     (recipe.start.encoder, recipe.start.decoder) = (Some(encoder), Some(decoder));
     (recipe.learning.freeze, recipe.learning.warmup_steps) = (vec!["encoder".into()], 5);
     (recipe.data.batch, recipe.run.max_steps, recipe.run.valid_pairs) =

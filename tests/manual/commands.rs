@@ -25,8 +25,9 @@ const RULES: [(&str, Check); 4] = [
 /// The commands of these pages are the record of long runs on real corpora.
 const RECORDS: [&str; 2] = ["docs/performance.md", "docs/results.md"];
 
-/// Replacements that make a command quick.
-const CUTS: [(&str, &str); 4] = [
+/// Replacements that fit a command to the samples, and make it quick.
+const CUTS: [(&str, &str); 5] = [
+    (r"--valid \d+", "--valid 4"),
     (r" --max-(minutes|steps) \S+", ""),
     (r"nmt train ", "nmt train --max-steps 2 "),
     (r"--preset \w+", "--preset tiny"),

@@ -32,7 +32,7 @@ fn links_lead_somewhere() {
 #[test]
 fn the_readme_leads_to_every_page() {
     let readme = page("README.md");
-    let unlisted = PAGES.iter().filter(|page| !readme.links.iter().any(|link| *link == page.name));
+    let unlisted = PAGES.iter().filter(|page| !readme.links.contains(&page.name));
     assert_none(
         unlisted.filter(|page| page.name != readme.name).map(|page| format!("{} is not listed", page.name)),
     );
@@ -46,7 +46,7 @@ fn the_index_leads_to_every_lesson_and_cargo_builds_it() {
     let lessons = Vec::from_iter(files.filter(|name| name.starts_with(|c: char| c.is_ascii_digit())));
     assert!(!lessons.is_empty());
     for lesson in lessons {
-        assert!(index.links.iter().any(|link| *link == lesson) && manifest.contains(&lesson), "{lesson}");
+        assert!(index.links.contains(&lesson) && manifest.contains(&lesson), "{lesson}");
     }
 }
 

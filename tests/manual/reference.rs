@@ -9,12 +9,11 @@ use super::page::page;
 use super::{SUBCOMMANDS, assert_none, captured, flags};
 use crate::fixtures::TRAINED;
 
-/// The text of the pages that the reference's row for `subject` leads to.
+/// The text of the pages that the reference's row for `subject` leads to. With no row, there are none.
 fn pages_about(subject: &str) -> String {
     let reference = page("docs/reference.md");
     let row = reference.text.lines().find(|row| row.starts_with(&format!("| `{subject}` |")));
-    let links =
-        captured(r"\]\(([^)]+)\)", row.unwrap_or_else(|| panic!("the reference has no row for {subject}")));
+    let links = captured(r"\]\(([^)]+)\)", row.unwrap_or_default());
     links.into_iter().filter_map(|link| reference.follow_to_page(link)).map(|page| &*page.text).collect()
 }
 
@@ -37,11 +36,17 @@ fn each_flag_is_on_a_page_about_its_command() {
 #[test]
 fn each_recipe_key_is_on_a_page_about_its_table() {
     let (recipe, mut faults) = (serde_json::to_value(Recipe::default()).unwrap(), Vec::new());
-    for table in keys(&recipe) {
-        let pages = pages_about(&format!("[{table}]"));
+    for (name, value) in recipe.as_object().unwrap() {
+        // A key outside the tables has a row of its own.
+        let (subject, keys) = if value.is_object() {
+            (format!("[{name}]"), keys(value).collect())
+        } else {
+            (name.clone(), vec![name])
+        };
+        let pages = pages_about(&subject);
         let documented = captured(r"(\w+) = ", &pages);
-        let missing = keys(&recipe[table]).filter(|key| !documented.contains(&key.as_str()));
-        faults.extend(missing.map(|key| format!("{table}.{key} is not documented")));
+        let missing = keys.into_iter().filter(|key| !documented.contains(&key.as_str()));
+        faults.extend(missing.map(|key| format!("{key}, of {subject}, is not documented")));
     }
     assert_none(faults);
 }

@@ -2,6 +2,30 @@
 //!
 //! There is one search, [`beam_search`]. An [`Ensemble`], [`NoRepeats`] and a [`Sampler`] are each a model made
 //! of other models, so they can be stacked.
+//!
+//! ```
+//! use atumpan_nmt::search::{Choice, Extension, StepModel, beam_search};
+//! use atumpan_nmt::text::{BOS, EOS};
+//!
+//! /// Token 2 is the likelier start, but 3 is surer to end.
+//! struct Toy;
+//!
+//! impl StepModel for Toy {
+//!     fn step(&mut self, extensions: &[Extension], count: usize) -> atumpan_nmt::Result<Vec<Vec<Choice>>> {
+//!         let next = |last: &Extension| match last.token {
+//!             BOS => [(2, 0.6f32), (3, 0.4)],
+//!             2 => [(EOS, 0.55), (2, 0.45)],
+//!             _ => [(EOS, 0.9), (3, 0.1)],
+//!         };
+//!         let choice = |(token, p): (u32, f32)| Choice { token, log_probability: p.ln() };
+//!         Ok(extensions.iter().map(|last| next(last).into_iter().take(count).map(choice).collect()).collect())
+//!     }
+//! }
+//!
+//! assert_eq!(beam_search(&mut Toy, &[10], 1, 0.0)?[0][0].tokens, [2, EOS]);
+//! assert_eq!(beam_search(&mut Toy, &[10], 2, 0.0)?[0][0].tokens, [3, EOS]);
+//! # Ok::<(), atumpan_nmt::Error>(())
+//! ```
 
 mod alternatives;
 mod beam;
