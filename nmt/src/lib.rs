@@ -33,7 +33,7 @@ pub mod train;
 mod translator;
 
 pub use error::{Error, Result};
-pub use translator::{Decoding, Translation, Translator};
+pub use translator::{Decoding, Position, Translation, Translator};
 
 #[cfg(doctest)]
 #[path = "../../tests/manual/snippets.rs"]
