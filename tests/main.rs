@@ -10,6 +10,7 @@ mod fixtures;
 mod gpu;
 mod inspect;
 mod limits;
+mod manual;
 mod model;
 mod outside;
 mod playground;

@@ -36,3 +36,7 @@ mod translator;
 
 pub use error::{Error, Result};
 pub use translator::{Decoding, Position, Translation, Translator};
+
+#[cfg(doctest)]
+#[path = "../../tests/manual/snippets.rs"]
+mod manual;
