@@ -77,7 +77,9 @@ def playground(page):
     weight = number(page.locator("#weight").inner_text())
     assert abs(weight - number(printed.text_content())) <= 0.6
     rows = [row.locator(".figure").all_inner_texts() for row in page.locator("#cell tr:has(.token)").all()]
-    (score, share), (other_score, other_share) = sorted(([*map(number, row)] for row in rows), reverse=True)[:2]
+    (score, share), (other_score, other_share) = sorted(([*map(number, row)] for row in rows), reverse=True)[
+        :2
+    ]
     assert abs(share * math.exp(other_score - score) - other_share) < 1.5
     with page.expect_download() as saved:
         page.locator("#download").click()
