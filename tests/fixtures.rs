@@ -18,6 +18,9 @@ layers = 2
 width = 32
 heads = 2
 feed_forward = 48
+[rnn]
+width = 32
+heads = 2
 [data]
 vocab_size = 400
 batch = { sentences = 16 }

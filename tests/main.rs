@@ -14,6 +14,7 @@ mod outside;
 mod posterior;
 mod pretrained;
 mod pytorch;
+mod rnn;
 mod sacrebleu;
 mod search;
 mod speed;

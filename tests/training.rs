@@ -5,6 +5,7 @@ use std::path::Path;
 use std::sync::atomic::Ordering;
 
 use atumpan_nmt::folder::{Folder, Weights};
+use atumpan_nmt::system::Arch;
 use atumpan_nmt::text::Pair;
 use atumpan_nmt::train::{Event, Existing, Job, Stop};
 use atumpan_nmt::{Error, Translator};
@@ -33,10 +34,14 @@ fn notes(events: &[Event], text: &str) -> bool {
 
 #[test]
 fn an_interrupted_run_resumes_to_the_same_bytes() {
+    [Arch::Transformer, Arch::Rnn].into_iter().for_each(interrupt_and_resume);
+}
+
+fn interrupt_and_resume(arch: Arch) {
     let folder = tempdir().unwrap();
     let job = |name: &str| {
         let mut job = job(&folder.path().join(name), 10);
-        (job.recipe.run.validate_every, job.recipe.learning.accumulate) = (4, 2);
+        (job.recipe.arch, job.recipe.run.validate_every, job.recipe.learning.accumulate) = (arch, 4, 2);
         job
     };
     let (_, events) = run(job("whole")).unwrap();
@@ -85,6 +90,9 @@ fn a_model_is_replaced_only_on_request() {
     let [mut reseeded, mut shortened, mut impossible] = [(); 3].map(|()| resumed(job(out.path(), 4)));
     reseeded.recipe.learning.seed = 2;
     refused(reseeded, "learning.seed was 1, and is now 2");
+    let mut recurrent = resumed(job(out.path(), 4));
+    recurrent.recipe.arch = Arch::Rnn;
+    refused(recurrent, "arch is transformer, where rnn is needed");
     shortened.train.pop();
     refused(shortened, "not those of the checkpoint");
     (impossible.existing, impossible.recipe.data.max_length) = (Existing::Overwrite, 2);

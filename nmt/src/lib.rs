@@ -25,6 +25,7 @@ pub mod model;
 pub mod posterior;
 pub mod pretrained;
 pub mod properties;
+pub mod rnn;
 pub mod search;
 pub mod system;
 pub mod text;

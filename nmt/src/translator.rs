@@ -13,6 +13,7 @@ use crate::device::DeviceChoice;
 use crate::error::require;
 use crate::folder::{Folder, Lengths, Stored, Weights};
 use crate::model::{MAX_POSITIONS, Transformer};
+use crate::rnn::RnnShape;
 use crate::search::{Hypothesis, Room, beam_search};
 use crate::system::{Arch, Network, Shape, System};
 use crate::text::{MAX_LINE_BYTES, Vocabularies, one_line, plain_spaces, split_to_fit};
@@ -82,6 +83,7 @@ impl Translator {
         // What is not a folder of ours may be a T5, or else gets its error there.
         match folder.arch().unwrap_or_default() {
             Arch::Transformer => Self::of(pretrained::open(folder.path(), weights)?, device),
+            Arch::Rnn => Self::of(folder.open_as::<RnnShape>(weights)?, device),
             _ => folder.open_counted(),
         }
     }

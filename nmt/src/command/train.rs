@@ -127,7 +127,7 @@ impl Arguments {
             {
                 return Err(Error::Invalid("--preset cannot change the size of a pretrained model".into()));
             }
-            recipe.model = recipe.model.resized(preset);
+            (recipe.model, recipe.rnn) = (recipe.model.resized(preset), preset.into());
         }
         let batch =
             self.batch_tokens.map(BatchSize::Tokens).or(self.batch_sentences.map(BatchSize::Sentences));

@@ -7,7 +7,7 @@ use super::{MAX_POSITIONS, Transformer};
 use crate::Result;
 use crate::error::require;
 
-const MAX_PARAMETERS: usize = 1_000_000_000;
+pub const MAX_PARAMETERS: usize = 1_000_000_000;
 
 /// An encoder, a decoder, and what they share.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -130,14 +130,18 @@ impl Architecture {
             require("a tied encoder's width", encoder.width, decoder.width..=decoder.width)?;
             require("its vocabulary's size", encoder.vocab_size, decoder.vocab_size..=decoder.vocab_size)?;
         }
-        let shapes = Parameters::shapes(|scope| Transformer::new(scope, self));
-        require("the number of parameters", count(&shapes), 1..=MAX_PARAMETERS).map(|()| shapes)
+        within_limit(Parameters::shapes(|scope| Transformer::new(scope, self)))
     }
 
     /// How many numbers those hold.
     pub fn count_parameters(&self) -> Result<usize> {
         self.parameter_shapes().map(|shapes| count(&shapes))
     }
+}
+
+/// Refuses parameters of these shapes if they are too many.
+pub fn within_limit(shapes: Vec<(String, Vec<usize>)>) -> Result<Vec<(String, Vec<usize>)>> {
+    require("the number of parameters", count(&shapes), 1..=MAX_PARAMETERS).map(|()| shapes)
 }
 
 fn count(shapes: &[(String, Vec<usize>)]) -> usize {

@@ -78,11 +78,20 @@ pub struct Norm {
 
 impl Norm {
     pub fn new(scope: &Scope, config: &StackConfig) -> Self {
-        let filled = |name, value| scope.parameter(name, [config.width], Init::Constant(value));
+        Self::of_kind(scope, config.width, config.norm_kind, config.norm_epsilon)
+    }
+
+    /// The usual layer norm.
+    pub fn of_width(scope: &Scope, width: usize) -> Self {
+        Self::of_kind(scope, width, NormKind::Layer, 1e-5)
+    }
+
+    fn of_kind(scope: &Scope, width: usize, kind: NormKind, epsilon: f32) -> Self {
+        let filled = |name, value| scope.parameter(name, [width], Init::Constant(value));
         Self {
             gain: filled("gain", 1.0),
-            bias: (config.norm_kind == NormKind::Layer).then(|| filled("bias", 0.0)),
-            epsilon: config.norm_epsilon,
+            bias: (kind == NormKind::Layer).then(|| filled("bias", 0.0)),
+            epsilon,
         }
     }
 

@@ -90,10 +90,15 @@ impl ModelConfig {
 
     /// How many parameters the model has, or why it cannot be built. Nothing large is allocated.
     pub fn count_parameters(&self, vocab_size: usize) -> Result<usize> {
-        let (count, Self { width, heads, .. }) = (self.architecture(vocab_size).count_parameters()?, self);
-        if !width.is_multiple_of(*heads) {
-            return Err(Error::Invalid(format!("heads is {heads}, which does not divide the width {width}")));
-        }
-        Ok(count)
+        let count = self.architecture(vocab_size).count_parameters()?;
+        check_heads(self.heads, self.width).map(|()| count)
     }
+}
+
+/// Heads share a width equally.
+pub fn check_heads(heads: usize, width: usize) -> Result<()> {
+    if !width.is_multiple_of(heads) {
+        return Err(Error::Invalid(format!("heads is {heads}, which does not divide the width {width}")));
+    }
+    Ok(())
 }

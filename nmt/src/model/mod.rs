@@ -18,8 +18,11 @@ mod sentences;
 mod transformer;
 
 pub use architecture::{Activation, Architecture, NormKind, NormPlace, Positions, StackConfig};
+pub(crate) use architecture::{MAX_PARAMETERS, within_limit};
 pub use attention::{KeysValues, MultiHeadAttention, multi_head_attention, scaled_dot_product_attention};
+pub(crate) use blocks::{Linear, Norm};
 pub use cache::Cache;
+pub(crate) use config::check_heads;
 pub use config::{ModelConfig, Preset};
 pub use dropout::Dropout;
 pub use embedding::{MAX_POSITIONS, sinusoids};

@@ -18,6 +18,7 @@ pub use choices::{SPARE_CHOICES, allowed_choices};
 pub use ensemble::Ensemble;
 pub use no_repeats::NoRepeats;
 pub use sampler::{Sampler, Sampling};
+pub(crate) use stepper::attending_to_sources;
 pub use stepper::{Room, Stepper};
 
 use crate::Result;

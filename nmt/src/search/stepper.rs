@@ -104,13 +104,8 @@ impl<'a> Stepper<'a> {
         let target = own_pasts.map(|(query, keys)| Span { queries: query..query + 1, keys }).collect();
         key_rows.resize(keys, 0);
         let target = AttentionPattern::full(target).extended_to(queries, keys).through(&key_rows, device);
-        let beams = end_to_end(extensions.chunk_by(|a, b| a.sentence == b.sentence).map(<[_]>::len));
-        let source = beams.map(|queries| Span {
-            keys: self.source_rows[extensions[queries.start].sentence].clone(),
-            queries,
-        });
-        let source =
-            AttentionPattern::full(source.collect()).extended_to(queries, self.memory[0].keys.size(0));
+        let source = attending_to_sources(extensions, &self.source_rows)
+            .extended_to(queries, self.memory[0].keys.size(0));
         (Tokens { ids, positions }, DecoderPatterns { target, source })
     }
 
@@ -176,6 +171,17 @@ impl CacheRows {
         };
         extensions.iter().map(take_one).collect()
     }
+}
+
+/// Lets each extension see the rows of its own source.
+pub(crate) fn attending_to_sources(
+    extensions: &[Extension],
+    source_rows: &[Range<usize>],
+) -> AttentionPattern {
+    let beams = end_to_end(extensions.chunk_by(|a, b| a.sentence == b.sentence).map(<[_]>::len));
+    let spans =
+        beams.map(|queries| Span { keys: source_rows[extensions[queries.start].sentence].clone(), queries });
+    AttentionPattern::full(spans.collect())
 }
 
 /// Ranges of these lengths, one after another from 0.

@@ -21,6 +21,8 @@ pub enum Arch {
     /// Attention alone, as in Vaswani et al.
     #[default]
     Transformer,
+    /// A bidirectional GRU encoder, and a GRU decoder with attention
+    Rnn,
     /// The target of the nearest training source
     Lookup,
 }
@@ -28,13 +30,13 @@ pub enum Arch {
 impl Arch {
     /// Whether it is a [`Network`].
     pub fn is_neural(self) -> bool {
-        matches!(self, Self::Transformer)
+        matches!(self, Self::Transformer | Self::Rnn)
     }
 
     /// The files that a [`Counted`] system keeps in its folder.
     pub(crate) fn files(self) -> &'static [&'static str] {
         match self {
-            Self::Transformer => &[],
+            Self::Transformer | Self::Rnn => &[],
             Self::Lookup => &[lookup::FILE],
         }
     }

@@ -42,16 +42,20 @@ pub trait Network: Any + Send + Sync {
         self.output_table().device()
     }
 
+    /// `[tokens, vocabulary]`: a score for each possible next token, with no gradient.
+    fn next_logits(&self, states: &Var) -> Tensor {
+        no_grad(|| linear(states, self.output_table(), None, Activation::Identity)).value().clone()
+    }
+
     /// For each example, `log P(token | source, the tokens before it)` of each target token. They are one batch.
     fn log_probabilities(&self, examples: &[&Example]) -> Result<Vec<Vec<f32>>> {
         let (batch, table) = (Batch::new(examples, 0, 1.0, 0, self.device()), self.output_table());
         let states = no_grad(|| self.states(&batch, 0.0));
         let (rows, block, mut all) = (states.size(0), BLOCK_LOGITS.div_ceil(table.size(0)), Vec::new());
         for rows in (0..rows).step_by(block).map(|start| start..rows.min(start + block)) {
-            let logits =
-                no_grad(|| linear(&states.slice(0, rows.clone()), table, None, Activation::Identity));
+            let logits = self.next_logits(&states.slice(0, rows.clone()));
             let labels = batch.labels.slice(0, rows).unsqueeze(1);
-            all.extend(logits.value().log_softmax(-1).gather(-1, &labels).to_vec::<f32>()?);
+            all.extend(logits.log_softmax(-1).gather(-1, &labels).to_vec::<f32>()?);
         }
         let mut all = all.into_iter();
         Ok(examples.iter().map(|example| all.by_ref().take(example.target.len()).collect()).collect())

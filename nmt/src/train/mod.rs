@@ -90,6 +90,7 @@ impl Job {
         self.recipe.check()?;
         match self.recipe.arch {
             Arch::Transformer => run::train(self, start::Start::architecture, observer),
+            Arch::Rnn => run::train(self, |_, recipe, vocabularies| recipe.rnn.shape(vocabularies), observer),
             _ => counting::train(self, observer),
         }
     }

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{BatchSize, DataSettings, LearningSettings, RunSettings, StartSettings};
 use crate::error::require;
 use crate::model::{MAX_POSITIONS, ModelConfig};
+use crate::rnn::RnnConfig;
 use crate::system::{Arch, Shape};
 use crate::text::{MIN_VOCAB_SIZE, read_lines};
 use crate::{Error, Result};
@@ -34,8 +35,10 @@ pub struct Recipe {
     pub arch: Arch,
     /// The trained models to start from, if any.
     pub start: StartSettings,
-    /// The shape of whatever is trained from scratch.
+    /// The shape of a Transformer that is trained from scratch.
     pub model: ModelConfig,
+    /// The shape of a recurrent model.
+    pub rnn: RnnConfig,
     /// How text becomes batches.
     pub data: DataSettings,
     /// How a batch changes the weights.
@@ -69,7 +72,7 @@ impl Recipe {
 
     /// Names the first impossible setting.
     pub fn check(&self) -> Result<()> {
-        let Self { arch, start, model, data, learning, run } = self;
+        let Self { arch, start, model, rnn, data, learning, run } = self;
         if start.is_pretrained() && *arch != Arch::Transformer {
             return Err(Error::Invalid(format!(
                 "the arch is {arch}, and only a transformer can start from trained weights"
@@ -87,6 +90,7 @@ impl Recipe {
             require(&format!("the rate factor of {part}"), factor, 1e-6..=1e6)?;
         }
         model.count_parameters(MIN_VOCAB_SIZE)?;
+        rnn.check()?;
         require("vocab_size", data.vocab_size, MIN_VOCAB_SIZE..=u32::MAX as usize)?;
         require("min_count", data.min_count, 1..=usize::MAX)?;
         require("max_length", data.max_length, 2..=MAX_POSITIONS / 2)?;
@@ -134,9 +138,10 @@ impl Recipe {
 
     /// A setting, outside `run`, that `other` has changed: its name, and its old and new value.
     pub(super) fn first_change(&self, other: &Self) -> Option<String> {
+        let shape = if self.arch == Arch::Rnn { "rnn" } else { "model" };
         let [old, new] =
             [self, other].map(|recipe| serde_json::to_value(recipe).expect("a recipe is plain data"));
-        ["start", "model", "data", "learning"].iter().find_map(|&table| {
+        ["start", shape, "data", "learning"].iter().find_map(|&table| {
             let (key, value) =
                 old[table].as_object()?.iter().find(|&(key, value)| *value != new[table][key])?;
             Some(format!("{table}.{key} was {value}, and is now {}", new[table][key]))
