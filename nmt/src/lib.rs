@@ -18,6 +18,7 @@ pub mod download;
 mod error;
 pub mod files;
 pub mod folder;
+pub mod inspect;
 pub mod language_model;
 pub mod lookup;
 pub mod metrics;
@@ -33,4 +34,4 @@ pub mod train;
 mod translator;
 
 pub use error::{Error, Result};
-pub use translator::{Decoding, Translation, Translator};
+pub use translator::{Decoding, Position, Translation, Translator};

@@ -53,7 +53,7 @@ impl Rnn {
     /// Reads the source, and returns what each decoder layer attends to.
     fn encode(&self, source: &Sentences, dropout: &mut Dropout) -> Vec<KeysValues> {
         let steps = [false, true].map(|backwards| Steps::new(source, backwards));
-        let mut x = dropout.apply(&embedded(&self.source_table, &source.tokens.ids));
+        let mut x = dropout.apply(&self.source_table.index_select(0, &source.tokens.ids));
         for layer in &self.encoder {
             x = layer.forward(&x, &steps, dropout);
         }
@@ -71,16 +71,12 @@ impl Rnn {
         pattern: &AttentionPattern,
         dropout: &mut Dropout,
     ) -> Var {
-        let mut x = dropout.apply(&embedded(&self.target_table, ids));
+        let mut x = dropout.apply(&self.target_table.index_select(0, ids));
         for (index, layer) in self.decoder.iter().enumerate() {
             x = layer.forward(&x, |gru, x| run(index, gru, x), &memory[index], pattern, dropout);
         }
         self.norms[1].forward(&x)
     }
-}
-
-fn embedded(table: &Var, ids: &Tensor) -> Var {
-    table.index_select(0, ids) * (table.size(1) as f64).sqrt()
 }
 
 impl Network for Rnn {
