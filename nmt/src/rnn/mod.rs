@@ -71,6 +71,7 @@ impl Rnn {
         pattern: &AttentionPattern,
         dropout: &mut Dropout,
     ) -> Var {
+        // Embeddings are not scaled up, as the Transformer's are: they would drown what a GRU adds, which is below 1.
         let mut x = dropout.apply(&self.target_table.index_select(0, ids));
         for (index, layer) in self.decoder.iter().enumerate() {
             x = layer.forward(&x, |gru, x| run(index, gru, x), &memory[index], pattern, dropout);
