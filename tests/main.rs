@@ -18,6 +18,7 @@ mod posterior;
 mod pretrained;
 mod pytorch;
 mod report;
+mod rnn;
 mod sacrebleu;
 mod search;
 mod speed;

@@ -55,7 +55,11 @@ impl Server {
     #[track_caller]
     fn refuses(&self, name: &str, question: Value, cause: &str) {
         let answer = self.ask(name, question);
-        assert!(answer["error"].as_str().is_some_and(|error| error.contains(cause)), "{answer}");
+        assert!(
+            answer["error"].as_str().is_some_and(|error| error.contains(cause)),
+            "{cause}: {}",
+            answer["error"]
+        );
     }
 }
 

@@ -28,6 +28,7 @@ pub mod posterior;
 pub mod pretrained;
 pub mod properties;
 pub mod report;
+pub mod rnn;
 pub mod search;
 pub mod system;
 pub mod text;

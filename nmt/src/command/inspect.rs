@@ -1,5 +1,6 @@
 //! `nmt inspect`.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::PathBuf;
 
@@ -67,14 +68,15 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments) -> Result<()> {
     let Arguments { subject, text, translation, mut heads, off, svg, json, compute } = arguments;
-    let Some(text) = text.as_deref().map(plain_spaces) else {
+    let tidy = |text: &str| plain_spaces(text).trim().to_owned();
+    let Some(text) = text.as_deref().map(tidy) else {
         let outline = Outline::read(&subject.model)?;
         return if json { print(serde_json::json!(outline)) } else { print(outline) };
     };
     let translator = subject.load(&compute)?.without_heads(&off)?;
     let vocabularies = translator.vocabularies();
     let target = match translation {
-        Some(translation) => vocabularies.encode_target(&plain_spaces(&translation)),
+        Some(translation) => vocabularies.encode_target(&tidy(&translation)),
         None => Search::of(&translator, &text, translator.decoding())?.translations.swap_remove(0).ids,
     };
     let inside = Inside::of_tokens(&translator, &vocabularies.encode_source(&text), &target)?;
@@ -97,7 +99,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
     }
     let translation = vocabularies.target.decode(&target);
     if json {
-        let maps = std::collections::BTreeMap::from_iter(maps);
+        let maps = BTreeMap::from_iter(maps);
         return print(serde_json::json!({ "translation": translation.trim(), "maps": maps }));
     }
     print(translation.trim())?;

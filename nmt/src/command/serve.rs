@@ -11,7 +11,7 @@ use crate::compute::Compute;
 use crate::inspect::Subject;
 use crate::output::{log, print};
 
-const EXAMPLE: &str = "The small child saw two red houses.";
+const EXAMPLE: &str = "A good king saw the big goat in the garden.";
 
 #[derive(clap::Args)]
 pub struct Arguments {

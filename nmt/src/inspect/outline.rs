@@ -8,7 +8,8 @@ use serde::Serialize;
 
 use crate::folder::{Folder, Weights};
 use crate::model::{Architecture, NormKind, NormPlace, Positions, StackConfig};
-use crate::system::Arch;
+use crate::rnn::{RnnConfig, RnnShape};
+use crate::system::{Arch, Shape};
 use crate::{Result, pretrained};
 
 /// What a model is made of. It prints as `nmt inspect` shows it.
@@ -48,6 +49,12 @@ impl Outline {
             Arch::Transformer => {
                 let architecture = pretrained::open(model, Weights::Best)?.config.model;
                 (described(&architecture).into(), architecture.parameter_shapes()?)
+            }
+            Arch::Rnn => {
+                let shape = folder.open_as::<RnnShape>(Weights::Best)?.config.model;
+                let RnnConfig { layers, width, heads } = shape.size;
+                let size = format!("{layers} GRU layers a side, of width {width}; {heads} attention heads.");
+                (vec![size], shape.parameter_shapes()?)
             }
             _ => {
                 let files = kind.files().join(", ");

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::{MAX_TOKENS, checked_pair};
 use crate::search::{Considered, Fate};
-use crate::text::{EOS, plain_spaces};
+use crate::text::EOS;
 use crate::{Decoding, Result, Translation, Translator};
 
 /// A wide beam weighs its width squared. Past this many in a step, the pruned are not noted.
@@ -52,9 +52,9 @@ pub struct Search {
 impl Search {
     /// Translates `sentence` in one piece, and stops at [`MAX_TOKENS`].
     pub fn of(translator: &Translator, sentence: &str, decoding: &Decoding) -> Result<Self> {
-        let (sentence, vocabularies) = (plain_spaces(sentence), translator.vocabularies());
+        let vocabularies = translator.vocabularies();
         let network = translator.neural_for("a search by tokens")?;
-        let length = checked_pair(&**network, &vocabularies.encode_source(&sentence), &[EOS])?.source.len();
+        let length = checked_pair(&**network, &vocabularies.encode_source(sentence), &[EOS])?.source.len();
         let mut bounded = translator.clone();
         let ratio = (MAX_TOKENS - bounded.lengths.output_limit(0)) as f64 / length as f64;
         bounded.lengths.output_ratio = bounded.lengths.output_ratio.min(ratio.next_down());
@@ -73,7 +73,7 @@ impl Search {
             let token = vocabularies.target.label(id);
             steps[step].push(Continuation { parent, id, token, log_probability, fate, ids });
         };
-        let found = bounded.translate_observed(&sentence, decoding, &observe)?.into_iter();
+        let found = bounded.translate_observed(sentence, decoding, &observe)?.into_iter();
         Ok(Self {
             translations: found.map(|(ids, translation)| Found { translation, ids }).collect(),
             steps: steps.into_inner().expect("no observer panics"),

@@ -106,7 +106,7 @@ impl Answers {
         } else {
             let states = no_grad(|| network.states(&Batch::new(&[&pair], 0, 1.0, 0, network.device()), 0.0));
             vec![Prediction::all(
-                &states.value().matmul(&network.output_table().value().t()),
+                &network.next_logits(&states),
                 &pair.target,
                 &self.translator.vocabularies.target,
             )?]
@@ -140,15 +140,17 @@ impl Answers {
         let (model, (_, pair)) = (transformer_of(&self.translator)?, self.pair(question)?);
         let (kind, layer) = (needed(question.kind, "a kind")?, needed(question.layer, "a layer")?);
         Head { kind, layer, index: 0 }.check(model.architecture())?;
-        let without = |head: Option<Head>| -> Result<f32> {
+        let batch = Batch::new(&[&pair], 0, 1.0, 0, model.device());
+        // The loss is −log P, and its kernel is faster than a softmax.
+        let loss_without = |head: Option<Head>| -> Result<f64> {
             let model = model.without_heads(&Vec::from_iter(question.off.iter().copied().chain(head)))?;
-            Ok(model.log_probabilities(&[&pair])?[0].iter().sum())
+            Ok(no_grad(|| batch.loss(&model, 0.0, 0.0)).value().item()?)
         };
         let heads =
             (0..kind.stack(model.architecture()).heads).map(|index| Some(Head { kind, layer, index }));
-        let totals = model.device().side_by_side([None].into_iter().chain(heads).collect(), without);
-        let totals = totals.into_iter().collect::<Result<Vec<_>>>()?;
-        Ok(json!({ "falls": Vec::from_iter(totals[1..].iter().map(|total| totals[0] - total)) }))
+        let losses = model.device().side_by_side([None].into_iter().chain(heads).collect(), loss_without);
+        let losses = losses.into_iter().collect::<Result<Vec<_>>>()?;
+        Ok(json!({ "falls": Vec::from_iter(losses[1..].iter().map(|loss| loss - losses[0])) }))
     }
 
     fn without(&self, off: &[Head]) -> Result<Translator> {

@@ -1,4 +1,14 @@
 //! A local page for looking inside a model, and the JSON API behind it. `docs/inside.md` describes both.
+//!
+//! ```no_run
+//! use atumpan_nmt::{Translator, inspect::Outline, playground::Playground};
+//!
+//! let outline = Outline::read("my-model".as_ref())?;
+//! let playground = Playground::start(Translator::load("my-model")?, &outline, "The dog saw a child.", 0)?;
+//! println!("{}", playground.url());
+//! playground.wait()?;
+//! # Ok::<(), atumpan_nmt::Error>(())
+//! ```
 
 mod answers;
 mod http;

@@ -25,7 +25,10 @@ pub struct Question {
 
 impl Question {
     pub fn sentence(&self) -> Result<String> {
-        needed(Some(plain_spaces(&self.text)).filter(|text| !text.is_empty()), "a text to translate")
+        needed(
+            Some(plain_spaces(&self.text).trim().to_owned()).filter(|text| !text.is_empty()),
+            "a text to translate",
+        )
     }
 }
 

@@ -58,6 +58,7 @@ pub(crate) struct Report {
     /// An old model keeps its report until it is itself replaced.
     spares_old_model: bool,
     next_writing: Option<Instant>,
+    /// What kept a validation from having its samples.
     fault: Option<Error>,
 }
 
@@ -137,7 +138,7 @@ impl Report {
     pub fn saving(&mut self) {
         self.spares_old_model = false;
         self.record_steps();
-        self.fault = self.journal.write().err().or(self.fault.take());
+        _ = self.journal.write();
         self.write_if_due();
     }
 
@@ -167,7 +168,8 @@ impl Report {
     fn write_if_due(&mut self) {
         let start = Instant::now();
         if !self.spares_old_model && self.next_writing.is_none_or(|due| start >= due) {
-            self.fault = self.write().err().or(self.fault.take());
+            // After a fault the next writing starts over, so only the last one's matters.
+            _ = self.write();
             self.next_writing = Some(start + LEAST_PAUSE.max(start.elapsed() * PAUSE_FOR_COST));
         }
     }

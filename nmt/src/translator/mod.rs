@@ -23,6 +23,7 @@ use crate::error::require;
 use crate::folder::{Folder, Lengths, Stored, Weights};
 use crate::model::{MAX_POSITIONS, Transformer};
 use crate::posterior::Tuning;
+use crate::rnn::RnnShape;
 use crate::system::{Arch, Network, Shape, System};
 use crate::text::{MAX_LINE_BYTES, Vocabularies, plain_spaces, split_to_fit};
 use crate::{Error, Result, pretrained};
@@ -55,6 +56,7 @@ impl Translator {
         // What is not a folder of ours may be a T5, or else gets its error there.
         match folder.arch().unwrap_or_default() {
             Arch::Transformer => Self::of(pretrained::open(folder.path(), weights)?, device),
+            Arch::Rnn => Self::of(folder.open_as::<RnnShape>(weights)?, device),
             _ => folder.open_counted(),
         }
     }

@@ -34,8 +34,8 @@ export const figure = (...children) => html("td", { class: "figure" }, children)
 export const figures = (...names) => names.map((name) => html("th", { class: "figure" }, name));
 
 /** A token's label, with its spaces made faint. */
-export const token = (label) =>
-  html("bdi", { class: "token" }, label.split(/(▁)/).map((part) => (part === "▁" ? html("span", {}, part) : part)));
+export const token = (label) => html("bdi", { class: "token" }, withFaintSpaces(label, () => html("span", {}, "▁")));
+export const withFaintSpaces = (label, space) => label.split(/(▁)/).map((part) => (part === "▁" ? space() : part));
 
 export const fixed = (number, places = 2) => number.toFixed(places).replace(/^-(?=[0.]*$)/, "").replace("-", "−");
 

@@ -1,10 +1,10 @@
 // The beam search as a tree that grows from left to right, one column for each step.
 
-import { byId, figure, figures, fill, fixed, html, svg, td, th, token, tr } from "./dom.js";
+import { byId, figure, figures, fill, fixed, html, svg, td, th, token, tr, withFaintSpaces } from "./dom.js";
 
 /** Under those that survive a step, this many of the pruned are drawn. The table has them all. */
 const PRUNED_DRAWN = 3;
-const [ROW, BOX, GAP, LETTER] = [28, 22, 30, 7.4];
+const [ROW, BOX, GAP, LETTER] = [28, 22, 26, 7.2];
 
 let columns = [];
 
@@ -16,7 +16,7 @@ function laidOut(steps, followed) {
     const before = laid.at(-1);
     const drawn = candidates.filter(({ fate }) => fate !== "pruned").length + PRUNED_DRAWN;
     const longest = Math.max(...candidates.slice(0, drawn).map((candidate) => [...candidate.token].length));
-    const [x, width] = [before[0].x + before[0].width + GAP, longest * LETTER + 58];
+    const [x, width] = [before[0].x + before[0].width + GAP, longest * LETTER + 52];
     laid.push(candidates.map((candidate, rank) => {
       const parent = before[candidate.parent];
       const isChosen = parent.isChosen && candidate.id === followed[step];
@@ -33,7 +33,7 @@ function drawnNode({ token: label, log_probability: total, fate, isChosen, paren
     { class: `${fate} ${isChosen ? "chosen" : ""}` },
     parent && svg("path", { d: `M${from}C${x - GAP / 2},${from[1]} ${x - GAP / 2},${middle} ${x},${middle}` }),
     svg("rect", { x, y, width, height: BOX, rx: 5 }),
-    svg("text", { x: x + 6, y: y + 15.5 }, label),
+    svg("text", { x: x + 6, y: y + 15.5 }, withFaintSpaces(label, () => svg("tspan", {}, "▁"))),
     parent && svg("text", { x: x + width - 6, y: y + 15.5, class: "total" }, fixed(total)),
   );
 }
