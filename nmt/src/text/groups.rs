@@ -37,6 +37,15 @@ impl Groups {
         Self { group_of, sizes, drawn_by: vec![0; count], undrawn, draws: 0 }
     }
 
+    /// The indices of each group's pairs, with the groups in the order of their first pairs.
+    pub fn members(&self) -> Vec<Vec<usize>> {
+        let mut members = vec![Vec::new(); self.group_of.len()];
+        self.group_of.iter().enumerate().for_each(|(pair, &group)| members[group].push(pair));
+        members.retain(|pairs| !pairs.is_empty());
+        members.sort();
+        members
+    }
+
     /// How many groups no draw has taken.
     pub fn left(&self) -> usize {
         self.undrawn.len()
