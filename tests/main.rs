@@ -6,6 +6,7 @@ mod crashes;
 mod data;
 mod decoding;
 mod downloads;
+mod evaluation;
 mod fixtures;
 mod gpu;
 mod inspect;

@@ -5,11 +5,13 @@ mod compute;
 mod data;
 mod decoding;
 mod demo;
+mod evaluate;
 mod fine_tuning;
 mod kernels;
 mod output;
 mod profile;
 mod progress;
+mod rate;
 mod reading;
 mod score;
 mod train;
@@ -34,6 +36,11 @@ enum Command {
     Translate(translate::Arguments),
     /// Compare translations with references
     Score(score::Arguments),
+    /// Translate a test set with models, and score them with intervals and significance tests
+    Evaluate(Box<evaluate::Arguments>),
+    /// Have people judge translations: MOS and CMOS
+    #[command(subcommand)]
+    Rate(rate::Command),
     /// Time kernels and whole steps, against the device's ceilings
     Bench(bench::Arguments),
     /// List, print, check and time the GPU's kernels
@@ -48,6 +55,8 @@ fn main() -> ExitCode {
         Command::Train(arguments) => train::run(*arguments),
         Command::Translate(arguments) => translate::run(arguments).map(|()| ExitCode::SUCCESS),
         Command::Score(arguments) => score::run(arguments).map(|()| ExitCode::SUCCESS),
+        Command::Evaluate(arguments) => evaluate::run(*arguments).map(|()| ExitCode::SUCCESS),
+        Command::Rate(command) => rate::run(command).map(|()| ExitCode::SUCCESS),
         Command::Bench(arguments) => bench::run(arguments).map(|()| ExitCode::SUCCESS),
         Command::Kernels(command) => kernels::run(command),
     };

@@ -23,6 +23,17 @@ pub fn print(line: impl Display) -> Result<()> {
     Output::Standard.write(&format!("{line}\n"))
 }
 
+/// Writes cells in columns. The first is aligned left, and the others right.
+pub fn print_table(header: Vec<String>, rows: Vec<Vec<String>>) -> Result<()> {
+    let rows = [vec![header], rows].concat();
+    let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
+    let widths = Vec::from_iter((0..rows[0].len()).map(width));
+    rows.iter().try_for_each(|row| {
+        let others = row.iter().zip(&widths).skip(1).map(|(cell, &width)| format!("  {cell:>width$}"));
+        print(format!("{:<2$}{}", row[0], String::from_iter(others), widths[0]).trim_end())
+    })
+}
+
 /// Makes Ctrl-C remove unfinished files before it ends the program. Training has a handler of its own.
 pub fn tidy_up_on_signal() {
     // Without a handler the work is still safe: only a hidden file is left, which the next run reuses.

@@ -17,9 +17,21 @@ pub struct Arguments {
     /// One file for each set of references, with matching lines
     #[arg(long = "ref", value_name = "FILE", required = true, num_args = 1..)]
     references: Vec<PathBuf>,
+    #[command(flatten)]
+    scoring: Scoring,
+    /// Print one JSON object, keyed by metric
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    threads: Threads,
+}
+
+/// The flags that say what to measure, for `nmt evaluate` too.
+#[derive(clap::Args)]
+pub struct Scoring {
     /// Which metrics
     #[arg(long, value_delimiter = ',', default_value = "bleu,chrf,chrf++,ter,precision,recall,f1")]
-    metrics: Vec<Metric>,
+    pub metrics: Vec<Metric>,
     /// Compare code points as they are, as sacreBLEU does, and not in Unicode's form NFC
     #[arg(long)]
     no_normalize: bool,
@@ -29,11 +41,12 @@ pub struct Arguments {
     /// How BLEU, precision, recall and F1 find words: 13a, or none for text that is already tokenised
     #[arg(long, value_name = "NAME", default_value = "13a")]
     tokenize: BleuTokenizer,
-    /// Print one JSON object, keyed by metric
-    #[arg(long)]
-    json: bool,
-    #[command(flatten)]
-    threads: Threads,
+}
+
+impl Scoring {
+    pub fn options(&self) -> Options {
+        Options { normalize: !self.no_normalize, lowercase: self.lowercase, tokenizer: self.tokenize }
+    }
 }
 
 pub fn run(arguments: Arguments) -> Result<()> {
@@ -55,18 +68,14 @@ pub fn run(arguments: Arguments) -> Result<()> {
         )),
     };
     let references = arguments.references.iter().map(read_references).collect::<Result<Vec<_>>>()?;
-    let options = Options {
-        normalize: !arguments.no_normalize,
-        lowercase: arguments.lowercase,
-        tokenizer: arguments.tokenize,
-    };
+    let (metrics, options) = (&arguments.scoring.metrics, arguments.scoring.options());
     if !arguments.json {
-        return print_scores(&arguments.metrics, &hypotheses, &references, &options);
+        return print_scores(metrics, &hypotheses, &references, &options);
     }
     let entry = |&metric: &Metric| {
         Ok((metric.to_string(), serde_json::json!(score(metric, &hypotheses, &references, &options)?)))
     };
-    print(serde_json::Value::Object(arguments.metrics.iter().map(entry).collect::<Result<_>>()?))
+    print(serde_json::Value::Object(metrics.iter().map(entry).collect::<Result<_>>()?))
 }
 
 /// A line for each metric: its name, the score and the signature.

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::tensors::checksum;
 use super::{ALTERED, CONFIG, Config, Folder, Lengths};
 use crate::lookup::Lookup;
+use crate::phrase::{self, PhraseModel};
 use crate::system::{Arch, Counted, System};
 use crate::text::{Preprocessing, Vocabularies};
 use crate::{Error, Result, Translator};
@@ -37,6 +38,7 @@ impl Folder {
             ));
         }
         let system: Arc<dyn Counted> = match arch {
+            Arch::Phrase => Arc::new(PhraseModel::load(self.0.join(phrase::FILE))?),
             Arch::Lookup => Arc::new(Lookup::load(&self.0)?),
             _ => unreachable!("a network is opened with its weights"),
         };

@@ -12,7 +12,7 @@ use clap::ValueEnum;
 pub use network::{Network, Shape};
 use serde::{Deserialize, Serialize};
 
-use crate::{Decoding, Translation, lookup};
+use crate::{Decoding, Translation, lookup, phrase};
 
 /// A kind of system.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ValueEnum)]
@@ -21,6 +21,8 @@ pub enum Arch {
     /// Attention alone, as in Vaswani et al.
     #[default]
     Transformer,
+    /// Phrase-based statistical translation, in the manner of Moses
+    Phrase,
     /// The target of the nearest training source
     Lookup,
 }
@@ -35,6 +37,7 @@ impl Arch {
     pub(crate) fn files(self) -> &'static [&'static str] {
         match self {
             Self::Transformer => &[],
+            Self::Phrase => &[phrase::FILE],
             Self::Lookup => &[lookup::FILE],
         }
     }

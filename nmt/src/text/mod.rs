@@ -10,6 +10,7 @@ mod subwords;
 mod unicode;
 mod vocabulary;
 
+pub(crate) use corpus::spreadsheet_cell;
 pub use corpus::{Corpus, Format, Layout, Pair, Quotes};
 pub(crate) use groups::Groups;
 pub use hold_out::{hold_out, overlap};

@@ -5,6 +5,7 @@ use super::texts::Texts;
 use super::{Event, Existing, Job, Observer, Progress, Stop, Summary};
 use crate::folder::{Folder, Lengths};
 use crate::lookup::Lookup;
+use crate::phrase::{self, PhraseModel};
 use crate::system::Arch;
 use crate::{Error, Result};
 
@@ -17,13 +18,18 @@ pub fn train(job: Job, observer: &mut Observer) -> Result<Summary> {
     }
     let output = Output::claim(&out, existing)?;
     let mut note = |text: String| observer(Event::Note(text));
-    let Texts { train, seen, .. } =
+    let Texts { train, valid, seen, .. } =
         Texts::prepare(train, valid, preprocessing, recipe.learning.seed, &mut note)?;
 
     note(format!("making a {arch} system from {} pairs", train.len()));
 
     // An old model stays until the new one is ready to be written.
     let parameters = match arch {
+        Arch::Phrase => {
+            let model = PhraseModel::train_and_tune(&train, &valid, recipe.learning.seed, &mut note)?;
+            output.clear().and_then(|()| model.save(out.join(phrase::FILE)))?;
+            model.weights().len()
+        }
         Arch::Lookup => output.clear().and_then(|()| Lookup::save(&train, &out)).map(|()| 0)?,
         _ => unreachable!("a network is trained in steps"),
     };

@@ -14,6 +14,7 @@ mod write;
 use std::path::{Path, PathBuf};
 
 pub use layout::{Format, Layout, Quotes};
+pub(crate) use write::spreadsheet_cell;
 
 use super::{nfc, read_in_step, read_lines, shown};
 use crate::{Error, Result};

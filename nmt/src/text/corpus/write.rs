@@ -23,14 +23,14 @@ impl Format {
         for row in
             needs_header.then_some(["source", "target"]).into_iter().chain(pairs.iter().map(Pair::sides))
         {
-            table.write_record(row.map(cell)).expect("memory takes any row");
+            table.write_record(row.map(spreadsheet_cell)).expect("memory takes any row");
         }
         table.into_inner().expect("memory takes any row")
     }
 }
 
 /// A spreadsheet would run `=…` or `- Yes` as a formula. A space in front keeps it text, and reading trims it.
-fn cell(text: &str) -> String {
+pub(crate) fn spreadsheet_cell(text: &str) -> String {
     let guard = if text.starts_with(['=', '+', '-', '@']) { " " } else { "" };
     format!("{guard}{}", one_line(text))
 }
