@@ -29,6 +29,7 @@ pub mod posterior;
 pub mod pretrained;
 pub mod properties;
 pub mod rating;
+pub mod rnn;
 pub mod search;
 pub mod system;
 pub mod text;
@@ -36,4 +37,8 @@ pub mod train;
 mod translator;
 
 pub use error::{Error, Result};
-pub use translator::{Decoding, Translation, Translator};
+pub use translator::{Decoding, Position, Translation, Translator};
+
+#[cfg(doctest)]
+#[path = "../../tests/manual/snippets.rs"]
+mod manual;

@@ -16,6 +16,7 @@ mod reading;
 mod score;
 mod train;
 mod translate;
+mod tune;
 
 use std::process::ExitCode;
 
@@ -33,7 +34,9 @@ enum Command {
     /// Train a model on a corpus
     Train(Box<train::Arguments>),
     /// Translate text, one output line for each input line
-    Translate(translate::Arguments),
+    Translate(Box<translate::Arguments>),
+    /// Tune posterior decoding on validation pairs, and store the weights with the model
+    Tune(Box<tune::Arguments>),
     /// Compare translations with references
     Score(score::Arguments),
     /// Translate a test set with models, and score them with intervals and significance tests
@@ -53,7 +56,8 @@ fn main() -> ExitCode {
         Command::Demo(arguments) => demo::run(arguments),
         Command::Data(command) => data::run(command).map(|()| ExitCode::SUCCESS),
         Command::Train(arguments) => train::run(*arguments),
-        Command::Translate(arguments) => translate::run(arguments).map(|()| ExitCode::SUCCESS),
+        Command::Translate(arguments) => translate::run(*arguments).map(|()| ExitCode::SUCCESS),
+        Command::Tune(arguments) => tune::run(*arguments).map(|()| ExitCode::SUCCESS),
         Command::Score(arguments) => score::run(arguments).map(|()| ExitCode::SUCCESS),
         Command::Evaluate(arguments) => evaluate::run(*arguments).map(|()| ExitCode::SUCCESS),
         Command::Rate(command) => rate::run(command).map(|()| ExitCode::SUCCESS),

@@ -111,7 +111,7 @@ fn translate(
         sources.iter().copied().zip(translator.translate_all(&sources, &decoding)?),
     );
     let lines = test.sources().iter().map(|source| found[source][0].text.clone());
-    Ok((lines.collect(), translator.vocabularies().preprocessing.lowercase_words))
+    Ok((lines.collect(), translator.writing().lowercase_words))
 }
 
 /// Where pairs are merged, the translation of the first stands for all.
