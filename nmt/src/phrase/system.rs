@@ -40,7 +40,11 @@ impl Counted for PhraseModel {
         let stack_size = DEFAULT_STACK_SIZE * decoding.beam / Decoding::default().beam;
         let candidates = self.translate(source, stack_size, decoding.n_best).into_iter();
         candidates
-            .map(|candidate| Translation { text: candidate.text, score: candidate.score.into() })
+            .map(|candidate| Translation {
+                text: candidate.text,
+                score: candidate.score.into(),
+                ..Translation::default()
+            })
             .collect()
     }
 }
