@@ -5,12 +5,14 @@ mod compute;
 mod data;
 mod decoding;
 mod demo;
+mod evaluate;
 mod fine_tuning;
 mod inspect;
 mod kernels;
 mod output;
 mod profile;
 mod progress;
+mod rate;
 mod reading;
 mod score;
 mod serve;
@@ -39,6 +41,11 @@ enum Command {
     Tune(Box<tune::Arguments>),
     /// Compare translations with references
     Score(score::Arguments),
+    /// Translate a test set with models, and score them with intervals and significance tests
+    Evaluate(Box<evaluate::Arguments>),
+    /// Have people judge translations: MOS and CMOS
+    #[command(subcommand)]
+    Rate(rate::Command),
     /// Look inside a model as it translates, on a local page
     Serve(serve::Arguments),
     /// Print a model's layers and parameters, or draw its attention
@@ -58,6 +65,8 @@ fn main() -> ExitCode {
         Command::Translate(arguments) => translate::run(*arguments).map(|()| ExitCode::SUCCESS),
         Command::Tune(arguments) => tune::run(*arguments).map(|()| ExitCode::SUCCESS),
         Command::Score(arguments) => score::run(arguments).map(|()| ExitCode::SUCCESS),
+        Command::Evaluate(arguments) => evaluate::run(*arguments).map(|()| ExitCode::SUCCESS),
+        Command::Rate(command) => rate::run(command).map(|()| ExitCode::SUCCESS),
         Command::Serve(arguments) => serve::run(arguments).map(|()| ExitCode::SUCCESS),
         Command::Inspect(arguments) => inspect::run(arguments).map(|()| ExitCode::SUCCESS),
         Command::Bench(arguments) => bench::run(arguments).map(|()| ExitCode::SUCCESS),

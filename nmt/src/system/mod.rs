@@ -12,7 +12,7 @@ use clap::ValueEnum;
 pub use network::{Network, Shape};
 use serde::{Deserialize, Serialize};
 
-use crate::{Decoding, Translation, lookup};
+use crate::{Decoding, Translation, lookup, phrase};
 
 /// A kind of system.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ValueEnum)]
@@ -23,6 +23,8 @@ pub enum Arch {
     Transformer,
     /// A bidirectional GRU encoder, and a GRU decoder with attention
     Rnn,
+    /// Phrase-based statistical translation, in the manner of Moses
+    Phrase,
     /// The target of the nearest training source
     Lookup,
 }
@@ -37,6 +39,7 @@ impl Arch {
     pub(crate) fn files(self) -> &'static [&'static str] {
         match self {
             Self::Transformer | Self::Rnn => &[],
+            Self::Phrase => &[phrase::FILE],
             Self::Lookup => &[lookup::FILE],
         }
     }

@@ -14,10 +14,13 @@ function strip(name, numbers) {
 }
 
 function scoring({ query, scale, keys }, { product, bias, score }) {
-  const scaled = scale === 1 ? `${fixed(product)}, which this model does not scale` : `${fixed(product)} ÷ √${query.length}`;
-  if (bias === null) return [`${scaled}, + −∞ from the mask, since this key is in the future: `, html("b", {}, "−∞")];
-  if (keys.every((key) => !key.bias)) return [`${scaled}${scale === 1 ? ":" : " ="} `, html("b", {}, fixed(score))];
-  return [`${scaled}, ${bias < 0 ? "−" : "+"} ${fixed(Math.abs(bias))}, the learned bias for this distance: `, html("b", {}, fixed(score))];
+  const [isHidden, hasBiases] = [bias === null, keys.some((key) => key.bias)];
+  const added = isHidden ? " − ∞" : hasBiases && ` ${bias < 0 ? "−" : "+"} ${fixed(Math.abs(bias))}`;
+  return [
+    [fixed(product), scale !== 1 && ` ÷ √${query.length}`, added, " = ", html("b", {}, isHidden ? "−∞" : fixed(score)), "."],
+    scale === 1 && " This model does not scale.",
+    isHidden ? " The −∞ is from the mask: this key is in the future." : hasBiases && " It adds a learned bias for the distance.",
+  ];
 }
 
 function softmax(names, keys, chosen) {

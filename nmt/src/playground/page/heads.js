@@ -15,8 +15,8 @@ const switches = (selector = "") => [...byId("switches").querySelectorAll(`input
 export const switchedOff = () => switches(":not(:checked)").map((input) => input.value);
 
 function showWorth(input, fall) {
-  fill(input.nextSibling, fall === null ? "on" : fixed(fall, Math.abs(fall) < 9.95 ? 1 : 0));
-  input.nextSibling.style.setProperty("--shade", 1 - Math.exp(-Math.max(fall, 0) / 3));
+  fill(input.nextSibling, fall === null ? "on" : fixed(fall, Math.abs(fall) < 0.995 ? 2 : 1));
+  input.nextSibling.style.setProperty("--shade", Math.max(fall, 0) / (Math.abs(fall) + 0.5));
 }
 
 async function measure() {
