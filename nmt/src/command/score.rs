@@ -17,23 +17,36 @@ pub struct Arguments {
     /// One file for each set of references, with matching lines
     #[arg(long = "ref", value_name = "FILE", required = true, num_args = 1..)]
     references: Vec<PathBuf>,
-    /// Which metrics
-    #[arg(long, value_delimiter = ',', default_value = "bleu,chrf,chrf++,ter")]
-    metrics: Vec<Metric>,
-    /// Compare code points as they are, as sacreBLEU does, and not in Unicode's form NFC
-    #[arg(long)]
-    no_normalize: bool,
-    /// Ignore case in BLEU and chrF, as TER always does
-    #[arg(long)]
-    lowercase: bool,
-    /// How BLEU finds words: 13a, or none for text that is already tokenised
-    #[arg(long, value_name = "NAME", default_value = "13a")]
-    tokenize: BleuTokenizer,
+    #[command(flatten)]
+    scoring: Scoring,
     /// Print one JSON object, keyed by metric
     #[arg(long)]
     json: bool,
     #[command(flatten)]
     threads: Threads,
+}
+
+/// The flags that say what to measure, for `nmt evaluate` too.
+#[derive(clap::Args)]
+pub struct Scoring {
+    /// Which metrics
+    #[arg(long, value_delimiter = ',', default_value = "bleu,chrf,chrf++,ter,precision,recall,f1")]
+    pub metrics: Vec<Metric>,
+    /// Compare code points as they are, as sacreBLEU does, and not in Unicode's form NFC
+    #[arg(long)]
+    no_normalize: bool,
+    /// Ignore case, as TER always does
+    #[arg(long)]
+    lowercase: bool,
+    /// How BLEU, precision, recall and F1 find words: 13a, or none for text that is already tokenised
+    #[arg(long, value_name = "NAME", default_value = "13a")]
+    tokenize: BleuTokenizer,
+}
+
+impl Scoring {
+    pub fn options(&self) -> Options {
+        Options { normalize: !self.no_normalize, lowercase: self.lowercase, tokenizer: self.tokenize }
+    }
 }
 
 pub fn run(arguments: Arguments) -> Result<()> {
@@ -55,18 +68,14 @@ pub fn run(arguments: Arguments) -> Result<()> {
         )),
     };
     let references = arguments.references.iter().map(read_references).collect::<Result<Vec<_>>>()?;
-    let options = Options {
-        normalize: !arguments.no_normalize,
-        lowercase: arguments.lowercase,
-        tokenizer: arguments.tokenize,
-    };
+    let (metrics, options) = (&arguments.scoring.metrics, arguments.scoring.options());
     if !arguments.json {
-        return print_scores(&arguments.metrics, &hypotheses, &references, &options);
+        return print_scores(metrics, &hypotheses, &references, &options);
     }
     let entry = |&metric: &Metric| {
         Ok((metric.to_string(), serde_json::json!(score(metric, &hypotheses, &references, &options)?)))
     };
-    print(serde_json::Value::Object(arguments.metrics.iter().map(entry).collect::<Result<_>>()?))
+    print(serde_json::Value::Object(metrics.iter().map(entry).collect::<Result<_>>()?))
 }
 
 /// A line for each metric: its name, the score and the signature.
@@ -76,8 +85,9 @@ pub fn print_scores(
     references: &[Vec<String>],
     options: &Options,
 ) -> Result<()> {
+    let width = metrics.iter().map(|metric| metric.to_string().len()).fold(6, usize::max);
     metrics.iter().try_for_each(|&metric| {
         let result = score(metric, hypotheses, references, options)?;
-        print(format_args!("{metric:<6} {:>6.2}  {}", result.score, result.signature))
+        print(format_args!("{metric:<width$} {:>6.2}  {}", result.score, result.signature))
     })
 }

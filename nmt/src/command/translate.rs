@@ -5,12 +5,12 @@ use std::path::PathBuf;
 use std::sync::mpsc::{Receiver, sync_channel};
 use std::time::Duration;
 
-use atumpan_nmt::folder::{Folder, Weights};
 use atumpan_nmt::text::{Lines, STANDARD_STREAM, listed};
-use atumpan_nmt::{Decoding, Error, Result, Translation, Translator};
+use atumpan_nmt::{Decoding, Error, Position, Result, Translation};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::compute::Compute;
+use crate::decoding::DecodingFlags;
 use crate::output::{Output, log, tidy_up_on_signal};
 
 /// The most lines that are read ahead, so that they can be sorted into batches of like length.
@@ -21,53 +21,40 @@ const PAUSE: Duration = Duration::from_millis(2);
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// A model folder from `nmt train`, or a T5 by its folder or hub name
-    #[arg(long, value_name = "DIR")]
-    model: PathBuf,
-    /// Put this before every line, as T5 needs [default: what the model was trained with]
-    #[arg(long, value_name = "TEXT")]
-    prefix: Option<String>,
-    /// Which of its weights to use
-    #[arg(long, default_value = "best")]
-    weights: Weights,
+    /// A model folder from `nmt train`, or a T5 by its folder or hub name. Repeat it for an ensemble
+    #[arg(long, value_name = "DIR", required = true)]
+    model: Vec<PathBuf>,
     /// The text to translate [default: standard input]
     #[arg(long, value_name = "FILE")]
     input: Option<PathBuf>,
     /// Where to write [default: standard output]
     #[arg(long, value_name = "FILE")]
     output: Option<PathBuf>,
-    /// How many hypotheses the search keeps; 1 is greedy [default: 5, or --n-best if that is more]
-    #[arg(long, value_name = "N")]
-    beam: Option<usize>,
-    /// The most translations to give for each line, with tabs between them
+    /// The most translations to give for each line, with tabs between them. It widens the default beam
     #[arg(long, value_name = "N", default_value_t = Decoding::default().n_best)]
     n_best: usize,
-    /// Scores are log P / length^A, so a larger A favours longer translations
-    #[arg(long, value_name = "A", default_value_t = Decoding::default().length_penalty)]
-    length_penalty: f64,
-    /// The most sentences that a thread works on at once
-    #[arg(long, value_name = "N", default_value_t = Decoding::default().batch_size)]
-    batch_size: usize,
-    /// Print a JSON object for each line, with its hypotheses and their scores
+    /// Under each translation, show the N likeliest tokens at each position, with their probabilities
+    #[arg(long, value_name = "N", default_value_t = 0, hide_default_value = true)]
+    alternatives: usize,
+    /// Print a JSON object for each line, with its hypotheses, their scores and the terms of those
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    decoding: DecodingFlags,
     #[command(flatten)]
     compute: Compute,
 }
 
 pub fn run(arguments: Arguments) -> Result<()> {
-    let Arguments { input, output, n_best, length_penalty, batch_size, .. } = arguments;
-    let beam = arguments.beam.unwrap_or(Decoding::default().beam.max(n_best));
-    let decoding = Decoding { beam, n_best, length_penalty, batch_size };
-    decoding.check()?;
+    let Arguments { model, input, output, n_best, alternatives, decoding: flags, .. } = arguments;
     tidy_up_on_signal();
-    let mut translator =
-        Translator::load_on(&arguments.model, arguments.weights, &arguments.compute.start()?)?;
-    if let Some(prefix) = &arguments.prefix {
-        translator = translator.with_prefix(prefix)?;
-    }
+    let device = arguments.compute.start()?;
+    let (translator, decoding) = match (n_best, alternatives) {
+        (1, 0) => flags.load(&model, &device)?,
+        _ => flags.load_for(n_best, alternatives, &model, &device)?,
+    };
     let input = input.unwrap_or(STANDARD_STREAM.into());
-    let inputs = [vec![input.clone()], Folder::new(&arguments.model).present_files()].concat();
+    let inputs = [vec![input.clone()], flags.models(&model)?.files()].concat();
     let bar = if output.is_some() { ProgressBar::no_length() } else { ProgressBar::hidden() };
     bar.set_style(
         ProgressStyle::with_template("{elapsed_precise} {pos} lines").expect("the template is valid"),
@@ -88,6 +75,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
         let translations = translator.translate_all(&ready, &decoding)?;
         let format = |hypotheses: &Vec<Translation>| match arguments.json {
             true => serde_json::json!({ "hypotheses": hypotheses }).to_string() + "\n",
+            false if alternatives > 0 => hypotheses.iter().map(with_alternatives).collect(),
             false => {
                 hypotheses.iter().map(|best| best.text.replace('\t', " ")).collect::<Vec<_>>().join("\t")
                     + "\n"
@@ -99,6 +87,22 @@ pub fn run(arguments: Arguments) -> Result<()> {
     }
     bar.finish_and_clear();
     output.finish()
+}
+
+/// The text, a row for each of its positions, and a blank line. A star marks the token that was written.
+fn with_alternatives(translation: &Translation) -> String {
+    let tokens = translation.alternatives.iter().flat_map(|position| &position.likeliest);
+    let width = tokens.map(|(token, _)| token.chars().count()).max().unwrap_or(0);
+    let row = |(number, Position { token: written, likeliest }): (usize, &Position)| {
+        let cell = |(token, probability): &(String, f32)| {
+            format!("  {probability:.4}{}{token:<width$}", if token == written { '*' } else { ' ' })
+        };
+        let cells = String::from_iter(likeliest.iter().map(cell));
+        let is_listed = likeliest.iter().any(|(token, _)| token == written);
+        let rest = if is_listed { String::new() } else { format!("  *{written}") };
+        format!("{number:>3}{}\n", (cells + &rest).trim_end())
+    };
+    format!("{}\n{}\n", translation.text, String::from_iter((1..).zip(&translation.alternatives).map(row)))
 }
 
 fn read_in_background(mut lines: Lines) -> Receiver<Result<String>> {

@@ -8,9 +8,8 @@ use atumpan_autograd::{Var, no_grad};
 use atumpan_tensor::replay::Replays;
 use atumpan_tensor::{DType, MAX_ELEMENTS, Tensor};
 
-use super::{Choice, Extension, StepModel};
+use super::{Choice, Extension, SPARE_CHOICES, StepModel, allowed_choices};
 use crate::model::{Cache, DecoderPatterns, Dropout, KeysValues, Sentences, Tokens, Transformer, filled};
-use crate::text::{BOS, EOS};
 use crate::{Error, Result};
 
 /// With fewer sentences at once, the encoder would spend its time reading its weights.
@@ -68,8 +67,7 @@ impl<'a> Stepper<'a> {
         }
         // The last row takes what the unused hypotheses of a replayed step write.
         let caches = memory.iter().map(|_| Cache::new(capacity.1 + 1, width, device)).collect();
-        // Two choices to spare: a translation never starts over, and is never empty.
-        let choices = model.architecture().decoder.vocab_size.min(room.beam + 2);
+        let choices = model.architecture().decoder.vocab_size.min(room.beam + SPARE_CHOICES);
         let best = [DType::F32, DType::U32].map(|dtype| Tensor::empty([capacity.0, choices], dtype, device));
         let (rows, pasts, steps) = Default::default();
         Ok(Self {
@@ -106,13 +104,8 @@ impl<'a> Stepper<'a> {
         let target = own_pasts.map(|(query, keys)| Span { queries: query..query + 1, keys }).collect();
         key_rows.resize(keys, 0);
         let target = AttentionPattern::full(target).extended_to(queries, keys).through(&key_rows, device);
-        let beams = end_to_end(extensions.chunk_by(|a, b| a.sentence == b.sentence).map(<[_]>::len));
-        let source = beams.map(|queries| Span {
-            keys: self.source_rows[extensions[queries.start].sentence].clone(),
-            queries,
-        });
-        let source =
-            AttentionPattern::full(source.collect()).extended_to(queries, self.memory[0].keys.size(0));
+        let source = attending_to_sources(extensions, &self.source_rows)
+            .extended_to(queries, self.memory[0].keys.size(0));
         (Tokens { ids, positions }, DecoderPatterns { target, source })
     }
 
@@ -139,21 +132,13 @@ impl StepModel for Stepper<'_> {
         }
         self.predict(&tokens, &patterns);
         let [best, ids] = self.best.each_ref().map(|best| best.slice(0, 0..extensions.len()));
-        let (asked, best, ids) = (best.size(1), best.to_vec::<f32>()?, ids.to_vec::<u32>()?);
-        if best.iter().any(|log_probability| log_probability.is_nan()) {
-            return Err(Error::NotFinite(
-                "the model's scores are not numbers; its weights are broken".into(),
-            ));
-        }
-        let rows = extensions.iter().zip(ids.chunks(asked).zip(best.chunks(asked)));
-        let allowed_choices = |(extension, (ids, best)): (&Extension, (&[u32], &[f32]))| {
-            let choices =
-                ids.iter().zip(best).map(|(&token, &log_probability)| Choice { token, log_probability });
-            let is_allowed =
-                |choice: &Choice| choice.token != BOS && (choice.token != EOS || extension.parent.is_some());
-            choices.filter(is_allowed).take(count).collect()
-        };
-        Ok(rows.map(allowed_choices).collect())
+        allowed_choices(extensions, &best, &ids, count)
+    }
+
+    fn probabilities(&mut self, extensions: &[Extension]) -> Result<Tensor> {
+        let ((tokens, patterns), model) = (self.advance(extensions), self.model);
+        let states = || model.decode(&tokens, &self.memory, &patterns, &self.caches, &mut Dropout::off());
+        Ok(no_grad(|| model.logits(&states())).value().slice(0, 0..extensions.len()).softmax(-1))
     }
 
     fn has_room(&self, sentences: usize, tokens: usize) -> bool {
@@ -186,6 +171,17 @@ impl CacheRows {
         };
         extensions.iter().map(take_one).collect()
     }
+}
+
+/// Lets each extension see the rows of its own source.
+pub(crate) fn attending_to_sources(
+    extensions: &[Extension],
+    source_rows: &[Range<usize>],
+) -> AttentionPattern {
+    let beams = end_to_end(extensions.chunk_by(|a, b| a.sentence == b.sentence).map(<[_]>::len));
+    let spans =
+        beams.map(|queries| Span { keys: source_rows[extensions[queries.start].sentence].clone(), queries });
+    AttentionPattern::full(spans.collect())
 }
 
 /// Ranges of these lengths, one after another from 0.

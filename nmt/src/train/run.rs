@@ -4,27 +4,30 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use super::checkpoint::{Output, State};
+use super::checkpoint::{Description, Output, State};
 use super::clock::Clock;
 use super::data::Data;
-use super::opening::Opening;
+use super::opening::{Opening, Plan};
 use super::order::Batches;
 use super::validation::validate;
-use super::{Capacities, Event, Job, Learner, Observer, Prepared, Progress, Recipe, Stop, Summary};
-use crate::model::Architecture;
+use super::{
+    Capacities, Event, Job, Learner, Observer, Prepared, Progress, Recipe, RunSettings, Stop, Summary,
+};
+use crate::report::{Report, Step};
+use crate::system::{Network, Shape};
 use crate::{Error, Result, Translator};
 
 /// The most work that a crash can cost, when validations are further apart than this.
 const SAVE_EVERY: Duration = Duration::from_secs(300);
 
-pub fn train(job: Job, observer: &mut Observer) -> Result<Summary> {
+pub fn train<S: Shape>(job: Job, plan: Plan<S>, observer: &mut Observer) -> Result<Summary> {
     let (started, interrupt) = (job.started, job.interrupt.clone());
-    let Opening { data, mut learner, lengths, state, output } = Opening::of(job, observer)?;
+    let Opening { data, mut learner, lengths, state, output, unwritten } = Opening::of(job, plan, observer)?;
     let batches =
         Batches::new(&data.train, state.recipe.data.batch, state.recipe.learning.seed, state.cursor);
     learner.capacities = Capacities::serving(batches.bounds());
-    let (parameters, learned_parameters) =
-        (data.architecture.count_parameters()?, learner.parameters.flat().len());
+    let parameters = learner.parameters.named().map(|(_, parameter)| parameter.value().len()).sum::<usize>();
+    let learned_parameters = learner.parameters.flat().len();
     let frozen = match parameters - learned_parameters {
         0 => String::new(),
         count => format!(", {count} of them frozen,"),
@@ -33,12 +36,15 @@ pub fn train(job: Job, observer: &mut Observer) -> Result<Summary> {
     observer(Event::Note(format!(
         "{parameters} parameters{frozen} on {device}; an epoch is {epoch} batches"
     )));
-    observer(Event::Note(schedule(&state.recipe, &data.architecture)));
-    let translator =
-        Translator { model: learner.result().0.clone(), vocabularies: data.vocabularies.clone(), lengths }
-            .with_prefix(&data.vocabularies.prefix)?;
+    let epoch_steps = epoch as f64 / state.recipe.learning.accumulate as f64;
+    let budget = state.recipe.run.in_steps(epoch_steps);
+    observer(Event::Note(schedule(&state.recipe, &budget, &learner.shape)));
+    let translator = Translator::neural(learner.result().0.clone(), data.vocabularies.clone(), lengths)?;
     let clock =
         Clock::new(started, state.recipe.run.max_minutes, state.step, 2 * (parameters + learned_parameters));
+    let valid = data.valid.iter().map(|(pair, _)| pair);
+    let report =
+        Report::open(output.folder.path(), &state.recipe, parameters, state.step, &translator, valid);
     let mut run = Run {
         data: &data,
         batches,
@@ -46,8 +52,12 @@ pub fn train(job: Job, observer: &mut Observer) -> Result<Summary> {
         learner,
         translator,
         state,
+        budget,
+        epoch_steps,
         output,
+        unwritten,
         clock,
+        report,
         interrupt,
         observer,
     };
@@ -56,36 +66,44 @@ pub fn train(job: Job, observer: &mut Observer) -> Result<Summary> {
             "{what}, so training has stopped; any earlier checkpoint is untouched. Try a lower peak_rate, or clip_norm"
         )),
         other => other,
-    })?;
+    });
+    if let Some(fault) = run.report.close(run.state.step, stopped_by.as_ref().copied()) {
+        (run.observer)(Event::Note(fault));
+    }
     Ok(Summary {
         progress: run.progress(),
         parameters,
         learned_parameters,
         best: run.state.history.best,
-        stopped_by,
+        stopped_by: stopped_by?,
     })
 }
 
-struct Run<'a, 'o> {
+struct Run<'a, 'o, S: Shape> {
     data: &'a Data,
     batches: Batches<'a>,
     /// The next step's batches, and their tokens.
     upcoming: Option<(Prepared, u64)>,
-    learner: Learner,
+    learner: Learner<S>,
     /// Shares its weights with the learner's result.
     translator: Translator,
     state: State,
+    /// The recipe's, with its epochs counted in steps.
+    budget: RunSettings,
+    epoch_steps: f64,
     output: Output,
+    unwritten: Option<Description<S>>,
     clock: Clock,
+    report: Report,
     interrupt: Arc<AtomicBool>,
     observer: &'a mut Observer<'o>,
 }
 
-impl Run<'_, '_> {
+impl<S: Shape> Run<'_, '_, S> {
     fn until_stopped(&mut self) -> Result<Stop> {
         let stop = loop {
             // This comes first, since a run that was interrupted just before a validation still owes it.
-            if self.state.step.is_multiple_of(self.state.recipe.run.validate_every) {
+            if self.state.step.is_multiple_of(self.budget.validate_every) {
                 self.validate_and_save(true)?;
             }
             if let Some(stop) = self.reason_to_stop() {
@@ -117,6 +135,8 @@ impl Run<'_, '_> {
         self.clock.steps += 1;
         self.clock.tokens += tokens;
         let progress = self.progress();
+        let learning_rate = self.state.recipe.learning_rate(&self.learner.shape, self.state.step);
+        self.report.stepped(Step { progress, learning_rate, tokens, took: start.elapsed() });
         (self.observer)(Event::Step(progress));
         Ok(())
     }
@@ -142,22 +162,25 @@ impl Run<'_, '_> {
             return Ok(());
         };
         self.state.history.add(result, is_regular);
+        let is_best = self.state.history.best == Some(result);
+        self.report.validated(result, is_best, &self.translator);
         self.save()?;
         self.clock.closing = Some(start.elapsed());
-        (self.observer)(Event::Validated { result, is_best: self.state.history.best == Some(result) });
+        (self.observer)(Event::Validated { result, is_best });
         Ok(())
     }
 
     fn save(&mut self) -> Result<()> {
         let start = Instant::now();
-        self.output.save(&self.learner, &self.state)?;
+        self.report.saving();
+        self.output.save(&self.learner, &self.state, self.unwritten.take())?;
         self.clock.saving = start.elapsed();
         self.clock.saved = (Instant::now(), self.state.step);
         Ok(())
     }
 
     fn reason_to_stop(&self) -> Option<Stop> {
-        let (run, step) = (&self.state.recipe.run, self.state.step);
+        let (run, step) = (&self.budget, self.state.step);
         let valid_tokens = self.data.valid.iter().map(|(_, example)| example.tokens()).sum();
         let reasons = [
             (self.interrupt.load(Ordering::Relaxed), Stop::Interrupted),
@@ -171,12 +194,11 @@ impl Run<'_, '_> {
     fn progress(&self) -> Progress {
         let State { step, tokens, loss, .. } = self.state;
         let tokens_per_second = self.clock.tokens as f64 / self.clock.stepping.as_secs_f64().max(1e-9);
-        Progress { steps: step, tokens, tokens_per_second, loss }
+        Progress { steps: step, epochs: step as f64 / self.epoch_steps, tokens, tokens_per_second, loss }
     }
 }
 
-fn schedule(recipe: &Recipe, model: &Architecture) -> String {
-    let run = &recipe.run;
+fn schedule(recipe: &Recipe, run: &RunSettings, model: &impl Shape) -> String {
     let limits = [
         run.max_steps.map(|steps| format!("at step {steps}")),
         run.max_minutes.map(|minutes| format!("within {minutes} minutes")),
