@@ -81,7 +81,7 @@ fn main() -> Result {
     let (short, odd) = (rival("the drum", [0.45, 0.01, 0.2]), rival("the drum big", [0.3, 0.7, 0.001]));
     let rivals = [short, odd, rival("the big drum", [0.25, 0.6, 0.1])];
     let by = |direct, reverse, language_model| Posterior {
-        weights: TermWeights { direct, reverse, language_model, length: 0.0 },
+        weights: TermWeights { direct, reverse, language_model },
         ..plain
     };
     assert_eq!(best("P(T|X)", by(1.0, 0.0, 0.0), &rivals).0, "the drum");

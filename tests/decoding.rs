@@ -10,6 +10,7 @@ use atumpan_nmt::language_model::{DEFAULT_ORDER, LanguageModel};
 use atumpan_nmt::metrics::{Metric, Options, score};
 use atumpan_nmt::posterior::{Over, Posterior};
 use atumpan_nmt::search::{Fate, Sampling};
+use atumpan_nmt::system::Arch;
 use atumpan_nmt::text::MAX_LINE_BYTES;
 use atumpan_nmt::train::{Example, Job};
 use atumpan_nmt::{Decoding, Translation, Translator, demo};
@@ -93,11 +94,14 @@ fn blank_lines_stay_blank_and_only_huge_ones_are_refused() {
 }
 
 #[test]
-fn an_ensemble_takes_the_mean_and_needs_one_vocabulary() {
+fn an_ensemble_with_an_rnn_takes_the_mean_and_needs_one_vocabulary() {
     let folder = tempfile::tempdir().unwrap();
-    let [alike, unlike] = [(2000, "alike"), (100, "unlike")].map(|(pairs, name)| {
-        run(Job { train: demo::corpus(pairs, 3), ..job(&folder.path().join(name), 10) }).unwrap();
-        load(&folder.path().join(name))
+    let [alike, unlike] = [(2000, Arch::Rnn), (100, Arch::Transformer)].map(|(pairs, arch)| {
+        let out = folder.path().join(arch.to_string());
+        let mut job = Job { train: demo::corpus(pairs, 3), ..job(&out, 10) };
+        job.recipe.arch = arch;
+        run(job).unwrap();
+        load(&out)
     });
     let (trained, lines) = (load(&TRAINED), sources(6));
     let refusal = trained.clone().with_member(unlike).err().unwrap().to_string();

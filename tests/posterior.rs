@@ -127,24 +127,27 @@ proptest! {
         let mut candidates = search(seeds[0], "X", WIDE, false);
         let bayes = add_bayes(seeds[1], &mut candidates);
         let joint = |target: String| (target.clone(), bayes(&target).iter().product());
-        let weights = TermWeights { direct: 0.0, reverse: 1.0, language_model: 1.0, length: 0.0 };
+        let weights = TermWeights { direct: 0.0, reverse: 1.0, language_model: 1.0 };
         let expected = enumerate(seeds[0], "X", false).into_keys().map(joint).collect();
         assert_ranks_as(&Posterior { weights, ..Posterior::default() }, candidates, &expected);
     }
 
     #[test]
     fn the_forms_combine_and_each_term_is_divided_by_its_own_length(
-        seeds: [u32; 2], settings in cascade_settings(), [direct, reverse, language_model, length] in prop::array::uniform4(0.1..2.0), penalty in 0.0..2.0,
+        seeds: [u32; 2],
+        settings in cascade_settings(),
+        [direct, reverse, language_model] in prop::array::uniform3(0.1..2.0),
+        penalty in 0.0..2.0,
     ) {
-        let settings = Posterior { weights: TermWeights { direct, reverse, language_model, length }, ..settings };
-        let (mut candidates, through_v) = (search_cascade(seeds, WIDE, &settings), enumerate_cascade(seeds, &settings));
+        let settings = Posterior { weights: TermWeights { direct, reverse, language_model }, ..settings };
+        let mut candidates = search_cascade(seeds, WIDE, &settings);
+        let through_v = enumerate_cascade(seeds, &settings);
         let bayes = add_bayes(7, &mut candidates);
         for (score, Candidate { text, tokens, .. }) in settings.rank(candidates, penalty) {
             let ([source_given, prior], words) = (bayes(&text), text.split_whitespace().count() + 1);
             let expected = direct * through_v[&text].ln() / (tokens.len() as f64).powf(penalty)
                 + reverse * source_given.ln() / 3f64.powf(penalty)
-                + language_model * prior.ln() / (words as f64).powf(penalty)
-                + length * (tokens.len() as f64).ln();
+                + language_model * prior.ln() / (words as f64).powf(penalty);
             approx::assert_abs_diff_eq!(score, expected, epsilon = 1e-9);
         }
     }

@@ -37,7 +37,7 @@ pub struct SearchFlags {
     #[arg(long, value_name = "N", help_heading = POSTERIOR)]
     second_beam: Option<usize>,
     /// How the cascade treats the v's that lead to one translation [default: sum]
-    #[arg(long, help_heading = POSTERIOR)]
+    #[arg(long, value_name = "sum|max", help_heading = POSTERIOR)]
     over_v: Option<Over>,
     /// Score each translation by how well this model translates it back
     #[arg(long, value_name = "DIR", help_heading = POSTERIOR)]
@@ -81,7 +81,7 @@ pub struct DecodingFlags {
     /// The weight of log P(T|X) [default: 1]
     #[arg(long, value_name = "W", help_heading = POSTERIOR)]
     direct_weight: Option<f64>,
-    /// The weight of log P(X|T) [default: 0.5]
+    /// The weight of log P(X|T) [default: 1]
     #[arg(long, value_name = "W", help_heading = POSTERIOR)]
     reverse_weight: Option<f64>,
     /// The weight of log P(T), by the language model that `nmt tune` stored

@@ -48,11 +48,7 @@ pub struct Arguments {
 pub fn run(arguments: Arguments) -> Result<()> {
     let Arguments { model, input, output, n_best, alternatives, decoding: flags, .. } = arguments;
     tidy_up_on_signal();
-    let device = arguments.compute.start()?;
-    let (translator, decoding) = match (n_best, alternatives) {
-        (1, 0) => flags.load(&model, &device)?,
-        _ => flags.load_for(n_best, alternatives, &model, &device)?,
-    };
+    let (translator, decoding) = flags.load_for(n_best, alternatives, &model, &arguments.compute.start()?)?;
     let input = input.unwrap_or(STANDARD_STREAM.into());
     let inputs = [vec![input.clone()], flags.models(&model)?.files()].concat();
     let bar = if output.is_some() { ProgressBar::no_length() } else { ProgressBar::hidden() };

@@ -49,7 +49,8 @@ pub fn run(arguments: Arguments) -> Result<()> {
     let mut tuning = Tuning::new(models.clone(), decoding)?;
     let mut translator = models.load(&arguments.compute.start()?)?;
     let valid = arguments.reading.corpus(&arguments.valid)?.pairs;
-    if !arguments.train.is_empty() || !arguments.text.is_empty() {
+    let has_language_model = !arguments.train.is_empty() || !arguments.text.is_empty();
+    if has_language_model {
         translator = translator.with_language_model_of(target_sentences(&arguments, &valid)?)?;
     }
 
@@ -60,27 +61,23 @@ pub fn run(arguments: Arguments) -> Result<()> {
         let left_out = valid.len() - tuned.pairs;
         log(format_args!("left out {left_out} pairs whose source is blank, or too long to translate whole"));
     }
-    let Decoding { length_penalty, posterior, .. } = tuned.decoding;
-    tuning.decoding = tuned.decoding;
-    let file = tuning.save(&translator)?;
 
-    let metric = arguments.metric;
+    let (metric, &Decoding { length_penalty, posterior, .. }) = (arguments.metric, &tuned.decoding);
     let rows = [
-        (format!("{metric}, untuned"), Some(tuned.before)),
-        (format!("{metric}, only the length penalty tuned"), Some(tuned.length_only)),
-        (format!("{metric}, all tuned"), Some(tuned.after)),
-        ("length penalty".into(), Some(length_penalty)),
-        ("lambda".into(), models.second.map(|_| posterior.lambda)),
-        ("reverse weight".into(), models.reverse.map(|_| posterior.weights.reverse)),
-        (
-            "language model weight".into(),
-            arguments.train.iter().chain(&arguments.text).next().map(|_| posterior.weights.language_model),
-        ),
+        (format!("{metric}, untuned"), tuned.before, true),
+        (format!("{metric}, only the length penalty tuned"), tuned.length_only, true),
+        (format!("{metric}, all tuned"), tuned.after, true),
+        ("length penalty".into(), length_penalty, true),
+        ("lambda".into(), posterior.lambda, models.second.is_some()),
+        ("reverse weight".into(), posterior.weights.reverse, models.reverse.is_some()),
+        ("language model weight".into(), posterior.weights.language_model, has_language_model),
     ];
-    for (name, value) in rows {
-        value.map_or(Ok(()), |value| print(format_args!("{name:<40} {value:>6.2}")))?;
-    }
-    log(format_args!("wrote {}; translate with --posterior to use it", file.display()));
+    let shown = rows.iter().filter(|row| row.2).map(|(name, value, _)| format!("{name:<40} {value:>6.2}"));
+    tuning.decoding = tuned.decoding;
+    // Neither a folder that cannot be written nor a closed pipe may cost both.
+    let file = tuning.save(&translator);
+    print(Vec::from_iter(shown).join("\n"))?;
+    log(format_args!("wrote {}; translate with --posterior to use it", file?.display()));
     Ok(())
 }
 

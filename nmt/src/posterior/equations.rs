@@ -47,7 +47,7 @@ pub struct Posterior {
     pub weights: TermWeights,
 }
 
-/// The weight of each [`Term`]. Equation (14) as it stands is 0, 1, 1, 0.
+/// The weight of each [`Term`]. Equation (14) as it stands is 0, 1, 1.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TermWeights {
@@ -57,13 +57,11 @@ pub struct TermWeights {
     pub reverse: f64,
     /// Of log P(T).
     pub language_model: f64,
-    /// Of the logarithm of T's length in tokens.
-    pub length: f64,
 }
 
 impl Default for Posterior {
     fn default() -> Self {
-        let weights = TermWeights { direct: 1.0, reverse: 0.5, language_model: 0.1, length: 0.0 };
+        let weights = TermWeights { direct: 1.0, reverse: 1.0, language_model: 0.1 };
         Self { pool: false, second_beam: 5, lambda: 1.0, over_v: Over::Sum, weights }
     }
 }
@@ -103,12 +101,10 @@ impl Posterior {
             [] => candidate.log_probability,
             paths => self.over_paths(paths),
         };
-        let length = || Likelihood { log_probability: (tokens as f64).ln(), tokens: 1 };
         let terms = [
             Some(term("direct", weights.direct, Likelihood { log_probability: direct, tokens })),
             candidate.reverse.map(|reverse| term("reverse", weights.reverse, reverse)),
             candidate.language_model.map(|prior| term("language_model", weights.language_model, prior)),
-            (weights.length != 0.0).then(|| term("length", weights.length, length())),
         ];
         terms.into_iter().flatten()
     }
@@ -131,7 +127,6 @@ impl Posterior {
         require("lambda", self.lambda, 0.0..=100.0)?;
         require("the direct model's weight", self.weights.direct, 0.0..=100.0)?;
         require("the reverse model's weight", self.weights.reverse, 0.0..=100.0)?;
-        require("the language model's weight", self.weights.language_model, 0.0..=100.0)?;
-        require("the length's weight", self.weights.length, -100.0..=100.0)
+        require("the language model's weight", self.weights.language_model, 0.0..=100.0)
     }
 }

@@ -33,7 +33,7 @@ pub struct Tuned {
     pub pairs: usize,
     /// The score by the direct term alone, with the given length penalty and λ.
     pub before: f64,
-    /// The same, once the preference for length is tuned. What this gains is not owed to any other model.
+    /// The same, once the length penalty is tuned. What this gains is not owed to any other model.
     pub length_only: f64,
     /// The score with everything tuned.
     pub after: f64,
@@ -44,8 +44,8 @@ type Knob = (fn(&mut Decoding) -> &mut f64, RangeInclusive<f64>);
 
 const LENGTH_PENALTY: Knob = (|decoding| &mut decoding.length_penalty, 0.0..=2.5);
 const LAMBDA: Knob = (|decoding| &mut decoding.posterior.lambda, 0.0..=3.0);
-const REVERSE: Knob = (|decoding| &mut decoding.posterior.weights.reverse, 0.0..=3.0);
-const LANGUAGE_MODEL: Knob = (|decoding| &mut decoding.posterior.weights.language_model, 0.0..=1.0);
+const REVERSE: Knob = (|decoding| &mut decoding.posterior.weights.reverse, 0.0..=5.0);
+const LANGUAGE_MODEL: Knob = (|decoding| &mut decoding.posterior.weights.language_model, 0.0..=1.5);
 
 impl Translator {
     /// Finds the length penalty, and the λ and weights of the models that it has, which serve `pairs` best.
@@ -58,8 +58,7 @@ impl Translator {
         }
         let lists = Lists::new(self, pairs, decoding, goal)?;
         let mut direct = decoding.clone();
-        direct.posterior.weights =
-            TermWeights { direct: 1.0, reverse: 0.0, language_model: 0.0, length: 0.0 };
+        direct.posterior.weights = TermWeights { direct: 1.0, reverse: 0.0, language_model: 0.0 };
         let length_only = lists.best(&direct, &[LENGTH_PENALTY]);
 
         let (models, mut knobs) = (&self.companions, vec![LENGTH_PENALTY]);

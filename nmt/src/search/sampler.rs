@@ -53,8 +53,11 @@ impl Sampling {
             odds.iter_mut().for_each(|(_, p)| *p = (*p / most).powf(self.temperature.recip()));
         }
         if self.top_p < 1.0 {
+            let (all, count) = (total(&odds), odds.len() as f64);
+            let needed = f64::from(self.top_p) * all;
+            // Most tokens are so unlikely that the others reach the share without them, and need no sorting.
+            odds.retain(|&(_, odds)| f64::from(odds) > 0.5 * (all - needed) / count);
             odds.sort_unstable_by(likelier);
-            let needed = f64::from(self.top_p) * total(&odds);
             odds.truncate(place_of(needed, &odds) + 1);
         }
         // In a fixed order, so that rounding, which can swap two ranks, does not change a draw.

@@ -36,7 +36,7 @@ impl Translator {
         if tokens(&self.vocabularies) != tokens(&other.vocabularies)
             || ours.output_table().size(0) != theirs.output_table().size(0)
         {
-            let advice = "train them on the same corpus, with the same [data] settings";
+            let advice = "give them the same --train, --valid and [data] settings";
             return Err(Error::Invalid(format!("the models of an ensemble differ in vocabulary; {advice}")));
         }
         if ours.device() != theirs.device() {
