@@ -8,3 +8,6 @@ mod cuda_runtime {}
 
 #[doc = include_str!("../../docs/kernels.md")]
 mod kernels {}
+
+#[doc = include_str!("../../docs/posterior.md")]
+mod posterior {}
