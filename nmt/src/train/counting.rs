@@ -6,6 +6,7 @@ use super::{Event, Existing, Job, Observer, Progress, Stop, Summary};
 use crate::folder::{Folder, Lengths};
 use crate::lookup::Lookup;
 use crate::phrase::{self, PhraseModel};
+use crate::report::Report;
 use crate::system::Arch;
 use crate::{Error, Result};
 
@@ -37,6 +38,7 @@ pub fn train(job: Job, observer: &mut Observer) -> Result<Summary> {
     let tokens = |text: &str| text.split_whitespace().count() + 1;
     let lengths = train.iter().map(|pair| (tokens(&pair.source), tokens(&pair.target)));
     output.folder.seal(arch, preprocessing, Lengths::of(lengths))?;
+    Report::of_counted(&out, &recipe, parameters, &valid).into_iter().for_each(note);
     Ok(Summary {
         progress: Progress::default(),
         parameters,
