@@ -136,5 +136,10 @@ fn settings_that_are_impossible_or_would_do_nothing_are_refused() {
         place.fails(&format!("translate --model TRAINED {flags}"), cause);
     }
     place.fails("translate --model lookup --alternatives 5", "needs a Transformer or an RNN");
+    place.write("blank.tw", "\n");
+    place.fails(
+        "tune --model TRAINED --valid valid.tsv --text blank.tw",
+        "no sentences for the language model",
+    );
     place.fails("tune --model lookup --valid valid.tsv", "tuning needs a Transformer or an RNN");
 }

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use atumpan_nmt::metrics::{Metric, Options};
 use atumpan_nmt::posterior::{Goal, Tuning};
 use atumpan_nmt::text::{Pair, read_lines};
-use atumpan_nmt::{Decoding, Result};
+use atumpan_nmt::{Decoding, Error, Result};
 
 use crate::compute::Compute;
 use crate::decoding::SearchFlags;
@@ -90,6 +90,9 @@ fn target_sentences(arguments: &Arguments, valid: &[Pair]) -> Result<Vec<String>
     }
     for path in &arguments.text {
         sentences.extend(read_lines(path)?.into_iter().filter(|line| !line.trim().is_empty()));
+    }
+    if sentences.is_empty() {
+        return Err(Error::Invalid("there are no sentences for the language model to learn from".into()));
     }
     let known: HashSet<_> = sentences.iter().collect();
     let seen = valid.iter().filter(|pair| known.contains(&pair.target)).count();
