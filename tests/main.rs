@@ -7,6 +7,7 @@ mod data;
 mod decoding;
 mod downloads;
 mod evaluation;
+mod experiments;
 mod fixtures;
 mod gpu;
 mod inspect;

@@ -32,6 +32,9 @@ pub enum Error {
     /// The model's numbers have overflowed or become NaN.
     #[error("{0}")]
     NotFinite(String),
+    /// Work was stopped on request, and can be resumed.
+    #[error("interrupted")]
+    Interrupted,
     /// The device met a fault.
     #[error(transparent)]
     Device(#[from] atumpan_tensor::Error),

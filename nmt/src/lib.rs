@@ -17,6 +17,7 @@ pub mod device;
 pub mod download;
 mod error;
 pub mod evaluation;
+pub mod experiment;
 pub mod files;
 pub mod folder;
 pub mod inspect;

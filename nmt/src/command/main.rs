@@ -6,6 +6,7 @@ mod data;
 mod decoding;
 mod demo;
 mod evaluate;
+mod experiment;
 mod fine_tuning;
 mod inspect;
 mod kernels;
@@ -43,6 +44,8 @@ enum Command {
     Score(score::Arguments),
     /// Translate a test set with models, and score them with intervals and significance tests
     Evaluate(Box<evaluate::Arguments>),
+    /// Run grids of training and decoding from a TOML file, and write tables of their scores
+    Experiment(experiment::Arguments),
     /// Have people judge translations: MOS and CMOS
     #[command(subcommand)]
     Rate(rate::Command),
@@ -66,6 +69,7 @@ fn main() -> ExitCode {
         Command::Tune(arguments) => tune::run(*arguments).map(|()| ExitCode::SUCCESS),
         Command::Score(arguments) => score::run(arguments).map(|()| ExitCode::SUCCESS),
         Command::Evaluate(arguments) => evaluate::run(*arguments).map(|()| ExitCode::SUCCESS),
+        Command::Experiment(arguments) => experiment::run(arguments),
         Command::Rate(command) => rate::run(command).map(|()| ExitCode::SUCCESS),
         Command::Serve(arguments) => serve::run(arguments).map(|()| ExitCode::SUCCESS),
         Command::Inspect(arguments) => inspect::run(arguments).map(|()| ExitCode::SUCCESS),

@@ -4,6 +4,9 @@ use std::fmt::Display;
 use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
 
 use atumpan_nmt::files::{Replacement, abandon_replacements};
 use atumpan_nmt::text::STANDARD_STREAM;
@@ -34,12 +37,27 @@ pub fn print_table(header: Vec<String>, rows: Vec<Vec<String>>) -> Result<()> {
     })
 }
 
-/// Makes Ctrl-C remove unfinished files before it ends the program. Training has a handler of its own.
+/// The flag that asks the run in training to save and stop, if there is such a run.
+pub fn training() -> MutexGuard<'static, Option<Arc<AtomicBool>>> {
+    static INTERRUPT: Mutex<Option<Arc<AtomicBool>>> = Mutex::new(None);
+    INTERRUPT.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Makes Ctrl-C remove unfinished files and end the program. During [`training`], the first only asks it to save.
 pub fn tidy_up_on_signal() {
-    // Without a handler the work is still safe: only a hidden file is left, which the next run reuses.
-    let _ = ctrlc::set_handler(|| {
-        abandon_replacements();
-        std::process::exit(INTERRUPTED.into());
+    let mut asked = None;
+    // Without a handler the work is still safe: checkpoints stay whole, and the next run reuses any hidden file.
+    let _ = ctrlc::set_handler(move || {
+        if let Some(interrupt) = training().take() {
+            interrupt.store(true, Ordering::Relaxed);
+            log("\nsaving after this step; press Ctrl-C again to quit without saving");
+            asked = Some(Instant::now());
+        }
+        // Tools such as `timeout` send their signal twice in a row.
+        if asked.is_none_or(|asked| asked.elapsed() > Duration::from_secs(1)) {
+            abandon_replacements();
+            std::process::exit(INTERRUPTED.into());
+        }
     });
 }
 

@@ -1,15 +1,14 @@
 //! Runs a training job in a terminal: a progress bar, a log, and a Ctrl-C that saves.
 
 use std::process::ExitCode;
-use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
+use atumpan_nmt::Result;
 use atumpan_nmt::report::PAGE;
 use atumpan_nmt::train::{Event, Job, Stop, Summary, Validation};
-use atumpan_nmt::{Error, Result};
 use indicatif::{ProgressBar, ProgressStyle};
 
-use crate::output::{INTERRUPTED, log, tidy_up_on_signal};
+use crate::output::{INTERRUPTED, log, tidy_up_on_signal, training};
 
 /// Where there is no terminal to draw a bar on, progress is logged this often.
 const LOG_EVERY: Duration = Duration::from_secs(30);
@@ -18,11 +17,8 @@ const BAR_LENGTH: u64 = 1000;
 /// `also` hears of each event too.
 pub fn run_job(also: &mut dyn FnMut(&Event), job: Job) -> Result<Summary> {
     // A count-based system has nothing to save half-way.
-    if job.recipe.arch.is_neural() {
-        save_on_signal(&job)?
-    } else {
-        tidy_up_on_signal()
-    }
+    *training() = job.recipe.arch.is_neural().then(|| job.interrupt.clone());
+    tidy_up_on_signal();
     let (budget, started, out) = (job.recipe.run.clone(), job.started, job.out.clone());
     let has_budget = budget.max_steps.or(budget.max_epochs).is_some() || budget.max_minutes.is_some();
     let template = if has_budget {
@@ -65,27 +61,13 @@ pub fn run_job(also: &mut dyn FnMut(&Event), job: Job) -> Result<Summary> {
         also(&event);
         show(event);
     });
+    *training() = None;
     bar.finish_and_clear();
     summary.inspect(|summary| log(farewell(summary, &out.display().to_string())))
 }
 
 pub fn exit_code(summary: &Summary) -> ExitCode {
     if summary.stopped_by == Stop::Interrupted { INTERRUPTED.into() } else { ExitCode::SUCCESS }
-}
-
-/// The first signal asks the job to save. A later one ends the program, which leaves the last checkpoint whole.
-fn save_on_signal(job: &Job) -> Result<()> {
-    let (interrupt, mut first) = (job.interrupt.clone(), None);
-    let on_signal = move || {
-        if !interrupt.swap(true, Ordering::Relaxed) {
-            log("\nsaving after this step; press Ctrl-C again to quit without saving");
-        }
-        // Tools such as `timeout` send their signal twice in a row.
-        if first.get_or_insert_with(Instant::now).elapsed() > Duration::from_secs(1) {
-            std::process::exit(INTERRUPTED.into());
-        }
-    };
-    ctrlc::set_handler(on_signal).map_err(|cause| Error::Invalid(format!("cannot catch Ctrl-C: {cause}")))
 }
 
 fn describe(Validation { step, bleu, chrf, loss }: &Validation) -> String {

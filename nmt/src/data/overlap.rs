@@ -48,6 +48,15 @@ impl SeenSentences {
         !self.hashes.is_empty() && self.hashes.binary_search(&hash(skeleton(sentence).as_bytes())).is_ok()
     }
 
+    /// The share of the sources of `pairs` that it has, from 0 to 1, and that of their targets.
+    pub fn shares(&self, pairs: &[Pair]) -> [f64; 2] {
+        self.counts(pairs).map(|count| count as f64 / pairs.len() as f64)
+    }
+
+    fn counts(&self, pairs: &[Pair]) -> [usize; 2] {
+        [0, 1].map(|side| pairs.par_iter().filter(|pair| self.has(pair.sides()[side])).count())
+    }
+
     /// The hashes, and then a hash of them all.
     pub(crate) fn to_bytes(&self) -> Vec<u8> {
         [self.hashes.as_flattened(), &hash(self.hashes.as_flattened())].concat()
@@ -98,12 +107,12 @@ impl<'a> Seen<'a> {
 
     /// Counts among `pairs`.
     pub fn overlap(&self, pairs: &[Pair]) -> Overlap {
-        let count = |side: usize| pairs.par_iter().filter(|pair| self.has(pair.sides()[side])).count();
+        let [sources, targets] = self.sentences.counts(pairs);
         Overlap {
             pairs: count_shared(pairs, self.pairs),
             other_pairs: count_shared(self.pairs, pairs),
-            sources: count(0),
-            targets: count(1),
+            sources,
+            targets,
         }
     }
 }

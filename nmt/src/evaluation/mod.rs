@@ -18,6 +18,7 @@ mod test_set;
 #[cfg(test)]
 mod tests;
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 
 pub use resampling::{Estimate, Resampling};
@@ -26,7 +27,7 @@ pub use test_set::TestSet;
 use crate::error::require;
 use crate::metrics::{Metric, Options, Tally};
 use crate::text::lowercase_words;
-use crate::{Error, Result};
+use crate::{Decoding, Error, Result, Translator};
 
 /// The classes of length, in words of the source.
 const LENGTHS: [RangeInclusive<usize>; 6] = [0..=9, 10..=19, 20..=29, 30..=39, 40..=49, 50..=usize::MAX];
@@ -101,7 +102,7 @@ pub struct Measure {
 }
 
 /// Two systems on the same lines.
-#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Comparison {
     /// This system's score less the other's.
     pub difference: Estimate,
@@ -118,6 +119,18 @@ pub struct LengthClass {
     pub lines: usize,
     /// One for each metric of the settings.
     pub scores: Vec<f64>,
+}
+
+/// The best translation of each different source. A test set may have one source several times.
+pub fn best_of_each<'a>(
+    translator: &Translator,
+    sources: impl IntoIterator<Item = &'a String>,
+    decoding: &Decoding,
+) -> Result<BTreeMap<String, String>> {
+    let sources = Vec::from_iter(BTreeSet::from_iter(sources));
+    let best =
+        translator.translate_all(&sources, decoding)?.into_iter().map(|mut all| all.swap_remove(0).text);
+    Ok(sources.into_iter().cloned().zip(best).collect())
 }
 
 /// Evaluates each system's translations of [`TestSet::sources`], and compares the later systems with the first.

@@ -3,13 +3,13 @@
 
 use fastrand::Rng;
 use rayon::prelude::*;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 /// The share of the resampled values that an interval leaves out at each end.
 const TAIL: f64 = 0.025;
 
 /// A measured value.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Estimate {
     /// On the data as it is.
     pub value: f64,

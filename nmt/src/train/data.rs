@@ -41,9 +41,9 @@ impl Data {
             Ok(kept)
         };
         let (train, usable) = (encode(train, "training")?, encode(valid, "validation")?);
-        let count = usable.len().min(recipe.run.valid_pairs);
-        let spread = (0..count).map(|index| &usable[index * usable.len() / count]);
-        let valid = spread.map(|example| (valid[example.number as usize].clone(), example.clone())).collect();
+        let chosen = spread(&usable, recipe.run.valid_pairs);
+        let count = chosen.len();
+        let valid = chosen.map(|example| (valid[example.number as usize].clone(), example.clone())).collect();
         let sizes = match vocabularies.is_shared() {
             true => vocabularies.target.len().to_string(),
             false => format!("{} source and {} target", vocabularies.source.len(), vocabularies.target.len()),
@@ -52,6 +52,12 @@ impl Data {
         note(format!("training on {} pairs and validating on {count}, with {sizes} {units}", train.len()));
         Ok(Self { vocabularies, train, valid })
     }
+}
+
+/// At most this many items, spread evenly over all.
+pub(crate) fn spread<T>(items: &[T], most: usize) -> impl ExactSizeIterator<Item = &T> {
+    let count = items.len().min(most);
+    (0..count).map(move |index| &items[index * items.len() / count])
 }
 
 fn examples(pairs: &[Pair], vocabularies: &Vocabularies) -> Vec<Example> {

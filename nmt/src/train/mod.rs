@@ -38,11 +38,14 @@ use atumpan_tensor::Device;
 pub use batch::Batch;
 pub use capacities::Capacities;
 pub use checkpoint::Existing;
+pub(crate) use data::spread;
 pub use learner::{Learner, Prepared};
 pub use order::Example;
 pub use recipe::Recipe;
+pub(crate) use recipe::parse_toml;
 use serde::{Deserialize, Serialize};
 pub use settings::{BatchSize, DataSettings, LearningSettings, RunSettings, StartSettings, Units};
+pub(crate) use texts::fingerprint;
 pub use validation::Validation;
 
 use crate::Result;

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::{BatchSize, DataSettings, LearningSettings, RunSettings, StartSettings};
@@ -62,10 +63,7 @@ impl Recipe {
                 ));
             }
         };
-        let recipe: Self = toml::from_str(&text).map_err(|fault| {
-            let before = &text[..fault.span().map_or(0, |span| span.start)];
-            Error::line(path, 1 + before.matches('\n').count(), fault.message())
-        })?;
+        let recipe: Self = parse_toml(path, &text)?;
         recipe.check().map_err(|cause| Error::file(path, cause))?;
         Ok(recipe)
     }
@@ -147,4 +145,12 @@ impl Recipe {
             Some(format!("{table}.{key} was {value}, and is now {}", new[table][key]))
         })
     }
+}
+
+/// Blames a line of `path` for any fault in its `text`.
+pub(crate) fn parse_toml<T: DeserializeOwned>(path: &Path, text: &str) -> Result<T> {
+    toml::from_str(text).map_err(|fault| {
+        let before = &text[..fault.span().map_or(0, |span| span.start)];
+        Error::line(path, 1 + before.matches('\n').count(), fault.message())
+    })
 }

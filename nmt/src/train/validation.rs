@@ -63,9 +63,9 @@ pub fn validate(
         if !total.is_finite() {
             return Err(Error::NotFinite(format!("the validation loss is {total} at step {step}")));
         }
-        hypotheses.extend(
-            translator.translate_all(&sources, &greedy)?.into_iter().map(|mut best| best.swap_remove(0).text),
-        );
+        // Among lower-cased words, `<UNK>` becomes one wrong word, where BLEU would see three.
+        let (found, writing) = (translator.translate_all(&sources, &greedy)?, translator.writing());
+        hypotheses.extend(found.iter().map(|best| writing.target(&best[0].text).into_owned()));
     }
     Validation::of(step, &hypotheses, pairs.iter().map(|(pair, _)| pair), total).map(Some)
 }

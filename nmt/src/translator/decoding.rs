@@ -66,7 +66,7 @@ impl Decoding {
     }
 
     /// Whether it asks for nothing that needs a probability for each token.
-    pub(super) fn suits_any_system(&self) -> bool {
+    pub(crate) fn suits_any_system(&self) -> bool {
         let Self { beam, n_best, length_penalty, batch_size, .. } = *self;
         *self == Self { beam, n_best, length_penalty, batch_size, ..Self::default() }
     }

@@ -2,10 +2,9 @@
 
 mod report;
 
-use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
-use atumpan_nmt::evaluation::{Resampling, Settings, TestSet, evaluate};
+use atumpan_nmt::evaluation::{Resampling, Settings, TestSet, best_of_each, evaluate};
 use atumpan_nmt::folder::Folder;
 use atumpan_nmt::text::{Pair, read_lines, shown};
 use atumpan_nmt::{Error, Result};
@@ -105,12 +104,9 @@ fn translate(
     test: &TestSet,
 ) -> Result<(Vec<String>, bool)> {
     let (translator, decoding) = flags.load(std::slice::from_ref(model), device)?;
-    let sources = Vec::from_iter(BTreeSet::from_iter(test.sources()));
-    log(format_args!("{}: translating {} different sources", model.display(), sources.len()));
-    let found = HashMap::<_, _>::from_iter(
-        sources.iter().copied().zip(translator.translate_all(&sources, &decoding)?),
-    );
-    let lines = test.sources().iter().map(|source| found[source][0].text.clone());
+    log(format_args!("{}: translating {} lines", model.display(), test.sources().len()));
+    let found = best_of_each(&translator, test.sources(), &decoding)?;
+    let lines = test.sources().iter().map(|source| found[source].clone());
     Ok((lines.collect(), translator.writing().lowercase_words))
 }
 

@@ -18,8 +18,7 @@ pub struct Seen {
 
 impl Seen {
     pub fn share(training: &SeenSentences, pairs: &[Pair]) -> Self {
-        let count = |side: usize| pairs.iter().filter(|pair| training.has(pair.sides()[side])).count();
-        let [sources, targets] = [0, 1].map(|side| count(side) as f64 / pairs.len() as f64);
+        let [sources, targets] = training.shares(pairs);
         Self { sources, targets }
     }
 }
