@@ -90,14 +90,17 @@ fn t5_small_translates_multi30k_the_same() {
         let found = translator.translate_all(lines, &Decoding { beam, ..Decoding::default() }).unwrap();
         found.into_iter().map(|mut best| best.swap_remove(0).text).collect()
     };
-    let prefixed = Value::from_iter(lines.iter().map(|line| format!("{PREFIX}{line}")));
+    // PyTorch needs minutes for all 1,000 lines.
+    let compared = if std::env::var_os("ATUMPAN_ALL_LINES").is_some() { &lines } else { &lines[..250] };
+    let prefixed = Value::from_iter(compared.iter().map(|line| format!("{PREFIX}{line}")));
     let theirs = reference(&Workplace::new(), "greedy", NAME, prefixed);
-    let same = translate(&lines, 1).iter().enumerate().filter(|&(line, ours)| theirs[line] == **ours).count();
+    let same =
+        translate(compared, 1).iter().enumerate().filter(|&(line, ours)| theirs[line] == **ours).count();
     let references = [test_set("de")[..256].to_vec()];
     let bleu =
         score(Metric::Bleu, &translate(&lines[..256], 4), &references, &Options::default()).unwrap().score;
     println!("{same} greedy lines are the same; beam 4 scores {bleu:.2} BLEU");
-    assert!(same >= 990 && bleu > 28.5);
+    assert!(100 * same >= 99 * compared.len() && bleu > 28.5);
 }
 
 #[test]
