@@ -5,8 +5,8 @@
 
 use atumpan_autograd::{Var, check_gradients};
 use atumpan_lessons::{Result, device, heading};
-use atumpan_tensor::Tensor;
 use atumpan_tensor::testing::assert_close;
+use atumpan_tensor::{Device, Tensor};
 
 fn silu(input: &Var) -> Var {
     let x = input.value().clone();
@@ -50,7 +50,7 @@ fn main() -> Result {
     println!("\nAt x = 0 the careless gradient is right, so one test point would not be enough.");
 
     heading("`check_gradients` measures every element, in f64");
-    let inputs = [x];
+    let inputs = [x.to_device(&Device::cpu())?]; // A GPU here has no f64.
     check_gradients(&inputs, |inputs| silu(&inputs[0]))?;
     println!("silu passes.");
     let mistake = check_gradients(&inputs, |inputs| careless_silu(&inputs[0])).unwrap_err();

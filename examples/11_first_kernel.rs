@@ -55,7 +55,7 @@ fn main() -> Result {
     println!("It is right on the harness's sizes too.");
 
     heading("Without its check of the bounds");
-    let fault = test(&relu(false), &emulator()).unwrap_err().to_string();
+    let fault = test(&relu(false), &emulator()).unwrap_err().0;
     println!("{fault}\n\nA real GPU would most likely write over some other tensor, and say nothing.");
     assert!(fault.contains("out of bounds"));
 

@@ -52,7 +52,7 @@ fn main() -> Result {
     assert_eq!(out.item()?, 50.0);
 
     heading("The property test, which then shrinks its failure to the smallest size");
-    let fault = test(&racy, &emulator).unwrap_err().to_string();
+    let fault = test(&racy, &emulator).unwrap_err().0;
     println!("{fault}");
     assert!(fault.starts_with("with count = 65") && fault.contains("race"));
 

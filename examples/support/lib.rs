@@ -15,14 +15,28 @@ use clap::Parser;
 pub use drawing::{bar, draw, heading};
 
 /// A value, or any error.
-pub type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
+pub type Result<T = ()> = std::result::Result<T, Failure>;
+
+/// An error's message, which is all that a failing `main` then prints.
+pub struct Failure(pub String);
+
+impl<E: std::error::Error> From<E> for Failure {
+    fn from(error: E) -> Self {
+        Self(error.to_string())
+    }
+}
+
+impl std::fmt::Debug for Failure {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str(&self.0)
+    }
+}
 
 /// A lesson of Atumpan. Read its source beside its output.
 #[derive(Parser)]
 pub struct Flags {
     /// Where to compute: auto, cpu, reference, cuda[:N] or emulator[:sm_NN]
     #[arg(long, default_value = "auto")]
-    #[expect(rustdoc::broken_intra_doc_links, reason = "the brackets are for --help")]
     device: Place,
 }
 
