@@ -12,7 +12,7 @@ use clap::ValueEnum;
 pub use network::{Network, Shape};
 use serde::{Deserialize, Serialize};
 
-use crate::{Decoding, Translation, lookup};
+use crate::{Decoding, Translation, lookup, phrase};
 
 /// A kind of system.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ValueEnum)]
@@ -21,6 +21,10 @@ pub enum Arch {
     /// Attention alone, as in Vaswani et al.
     #[default]
     Transformer,
+    /// A bidirectional GRU encoder, and a GRU decoder with attention
+    Rnn,
+    /// Phrase-based statistical translation, in the manner of Moses
+    Phrase,
     /// The target of the nearest training source
     Lookup,
 }
@@ -28,13 +32,14 @@ pub enum Arch {
 impl Arch {
     /// Whether it is a [`Network`].
     pub fn is_neural(self) -> bool {
-        matches!(self, Self::Transformer)
+        matches!(self, Self::Transformer | Self::Rnn)
     }
 
     /// The files that a [`Counted`] system keeps in its folder.
     pub(crate) fn files(self) -> &'static [&'static str] {
         match self {
-            Self::Transformer => &[],
+            Self::Transformer | Self::Rnn => &[],
+            Self::Phrase => &[phrase::FILE],
             Self::Lookup => &[lookup::FILE],
         }
     }
