@@ -96,11 +96,11 @@ impl AttentionMap {
         )?;
         for (column, name) in self.keys.iter().enumerate() {
             let (x, y) = (centre(left, column) + 3.0, top - 6.0);
-            write!(f, r#"<text transform="translate({x} {y}) rotate(-60)">{}</text>"#, Escaped(name))?;
+            write!(f, r#"<text transform="translate({x} {y}) rotate(-60)">{}</text>"#, label(name))?;
         }
         for (row, (name, weights)) in self.queries.iter().zip(&self.weights).enumerate() {
             let y = centre(top, row) + 4.0;
-            write!(f, r#"<text x="{}" y="{y}" text-anchor="end">{}</text>"#, left - 8.0, Escaped(name))?;
+            write!(f, r#"<text x="{}" y="{y}" text-anchor="end">{}</text>"#, left - 8.0, label(name))?;
             for (column, weight) in
                 weights.iter().enumerate().filter(|(_, weight)| has_figures && **weight >= 0.05)
             {
@@ -114,6 +114,13 @@ impl AttentionMap {
         }
         f.write_str("</g>")
     }
+}
+
+/// A row's or a column's name, with its spaces and its arrow made faint.
+fn label(name: &str) -> String {
+    let faint =
+        |text: String, sign| text.replace(sign, &format!(r#"<tspan fill-opacity=".35">{sign}</tspan>"#));
+    ["▁", "→"].into_iter().fold(Escaped(name).to_string(), faint)
 }
 
 /// `rest` writes the other attributes, and the contents.
