@@ -7,6 +7,19 @@ use crate::dtype::with_element;
 use crate::{DType, Device, Element, Layout, Result};
 
 /// An array of numbers on a device. Clones and views are cheap, and share the same memory.
+///
+/// ```
+/// use atumpan_tensor::{Device, Tensor};
+///
+/// let x = Tensor::new(&[1.0f32, 2.0, 3.0, 4.0, 5.0, 6.0], [2, 3], &Device::cpu());
+/// let column = x.t().at(0, 1);
+/// assert!(column.shares_memory_with(&x));
+/// assert_eq!(column.to_vec::<f32>()?, [2.0, 5.0]);
+///
+/// // A reduced axis stays, with size 1, so the result broadcasts against its source.
+/// assert_eq!((&x - x.mean(-1)).to_vec::<f32>()?, [-1.0, 0.0, 1.0, -1.0, 0.0, 1.0]);
+/// # Ok::<(), atumpan_tensor::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Tensor {
     storage: Arc<Storage>,

@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::page::{PAGES, Page, root};
+use super::page::{PAGES, Page, page, root};
 use super::{SUBCOMMANDS, assert_none, captured, flags, samples};
 use crate::fixtures::Workplace;
 
@@ -17,7 +17,7 @@ const RULES: [(&str, Check); 4] = [
     (r"^(\w+=\S+ )*(cargo|pip|curl|\.ci/|benchmarks/|cuda/)", Check::Exists),
     // A synopsis, with brackets or with placeholders in capitals.
     (r"^nmt [^'\x22]*(\[|…| [A-Z_]{3,}\b)", Check::Flags),
-    // What needs a GPU or the network, never ends, or is as long as it is. Each has tests of its own.
+    // What needs a GPU or the network, never ends, or has no budget to cut. Each has tests of its own.
     (r"^nmt (demo|serve|experiment|bench|data get|kernels time|.*--device cuda)", Check::Parses),
     ("", Check::Runs),
 ];
@@ -63,21 +63,23 @@ fn check(command: &str, page: &Page, place: &Workplace) -> Outcome {
     match RULES[PATTERNS.iter().position(|pattern| pattern.is_match(command)).unwrap()].1 {
         Check::Exists => exists(command),
         Check::Flags => has_flags(command),
-        Check::Runs if !RECORDS.contains(&&*page.name) => {
-            let cut = |command: String, (long, short)| {
-                Regex::new(long).unwrap().replace_all(&command, short).into()
-            };
-            shell(&CUTS.into_iter().fold(command.into(), cut), place).map(drop)
-        }
+        Check::Runs if !RECORDS.contains(&&*page.name) => shell(&shortened(command), place).map(drop),
         Check::Parses | Check::Runs => parses(command, place),
     }
+}
+
+fn shortened(command: &str) -> String {
+    let cut = |command: String, (long, short)| Regex::new(long).unwrap().replace_all(&command, short).into();
+    let has_default_recipe = command.starts_with("nmt train --train") && !command.contains("--config");
+    let recipe = if has_default_recipe { " --config small.toml" } else { "" };
+    CUTS.into_iter().fold(format!("{command}{recipe}"), cut)
 }
 
 fn exists(command: &str) -> Outcome {
     let named = |pattern, path: fn(&str) -> String| captured(pattern, command).into_iter().map(path);
     let paths = named(r"(?:^| )((?:\.ci|benchmarks|cuda|tests)/\S+)", str::to_string)
         .chain(named(r"--path (\S+)", |folder| format!("{folder}/Cargo.toml")))
-        .chain(named(r"--example (\d\S+)", |lesson| format!("examples/{lesson}.rs")));
+        .chain(named(r"--example (\S+)", |lesson| format!("examples/{lesson}.rs")));
     let lock = fs::read_to_string(root().join("Cargo.lock")).unwrap();
     let packages = captured(r" -p (\S+)", command).into_iter().map(|name| format!("name = {name:?}"));
     let mut missing = paths
@@ -135,6 +137,12 @@ fn the_commands_work() {
         });
         Vec::from_iter(faults)
     }));
+}
+
+#[test]
+fn commands_are_found_in_both_kinds_of_block() {
+    assert!(commands(page("README.md")).contains(&"nmt demo".into()));
+    assert!(commands(page("docs/data.md")).contains(&"nmt data get bible-en-twi".into()));
 }
 
 #[test]
