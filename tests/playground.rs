@@ -5,11 +5,14 @@ use std::net::TcpStream;
 use std::process::{Child, Stdio};
 
 use approx::assert_abs_diff_eq;
-use atumpan_nmt::demo;
+use atumpan_nmt::folder::Weights;
 use atumpan_nmt::text::Pair;
+use atumpan_nmt::train::Example;
+use atumpan_nmt::{Translator, demo};
+use atumpan_tensor::Device;
 use serde_json::{Value, json};
 
-use crate::fixtures::{Workplace, tsv};
+use crate::fixtures::{TRAINED, Workplace, tsv};
 use crate::outside::python;
 use crate::pretrained::checkpoints::Checkpoint;
 
@@ -102,6 +105,18 @@ fn every_view_agrees_with_nmt_translate_and_with_the_others() {
         list(&layers[2]).iter().map(|position| number(&position["log_of_written"])).sum::<f64>()
     };
     assert_abs_diff_eq!(log_p(&[]), number(&best["terms"][0]["value"]), epsilon = 1e-3);
+
+    // A token that is not among the likeliest has its probability too.
+    let unlikely = server.ask("predictions", json!({ "text": SENTENCE, "target": [7] }));
+    let translator = Translator::load_on(&*TRAINED, Weights::Best, &Device::cpu()).unwrap();
+    let pair =
+        Example { number: 0, source: translator.vocabularies().encode_source(SENTENCE), target: vec![7] };
+    let expected = translator.network().unwrap().log_probabilities(&[&pair]).unwrap()[0][0];
+    assert_abs_diff_eq!(
+        number(&unlikely["layers"][2][0]["log_of_written"]),
+        f64::from(expected),
+        epsilon = 1e-3
+    );
 
     let falls =
         server.ask("heads", json!({ "text": SENTENCE, "target": best["ids"], "kind": "cross", "layer": 1 }));

@@ -8,7 +8,7 @@ use atumpan_nmt::files::replace;
 use atumpan_nmt::folder::Weights;
 use atumpan_nmt::inspect::{Inside, Outline, Search};
 use atumpan_nmt::model::{AttentionKind, Head};
-use atumpan_nmt::text::plain_spaces;
+use atumpan_nmt::text::{listed, plain_spaces};
 use atumpan_nmt::{Error, Result, Translator};
 use clap::ValueEnum;
 
@@ -50,7 +50,7 @@ pub struct Arguments {
     /// Make the model write this [default: its own best translation]
     #[arg(long, value_name = "SENTENCE", requires = "text")]
     translation: Option<String>,
-    /// Show these heads, each KIND.LAYER.HEAD, such as cross.1.3 [default: each kind's mean; with --svg, every head too]
+    /// Show these, each KIND.LAYER.HEAD, such as cross.1.3 [default: the means; with --svg, every head too]
     #[arg(long, value_name = "HEADS", value_delimiter = ',', requires = "text")]
     heads: Vec<Head>,
     /// Switch these heads off
@@ -73,8 +73,14 @@ pub fn run(arguments: Arguments) -> Result<()> {
         let outline = Outline::read(&subject.model)?;
         return if json { print(serde_json::json!(outline)) } else { print(outline) };
     };
+    if text.is_empty() {
+        return Err(Error::Invalid("--text is blank".into()));
+    }
     let translator = subject.load(&compute)?.without_heads(&off)?;
     let vocabularies = translator.vocabularies();
+    if let lost @ [_, ..] = &vocabularies.source.lost_in([&*text].into_iter())[..] {
+        log(format_args!("this model's tokenizer cannot read {}", listed(lost)));
+    }
     let target = match translation {
         Some(translation) => vocabularies.encode_target(&tidy(&translation)),
         None => Search::of(&translator, &text, translator.decoding())?.translations.swap_remove(0).ids,

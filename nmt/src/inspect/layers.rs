@@ -1,10 +1,12 @@
 //! What the decoder would predict if it stopped after each layer: the "logit lens".
 
-use atumpan_autograd::no_grad;
+use atumpan_autograd::Var;
+use atumpan_autograd::fused::likeliest;
 use atumpan_tensor::Tensor;
 use serde::Serialize;
 
 use super::Inside;
+use crate::system::Network;
 use crate::text::Vocabulary;
 use crate::{Error, Result};
 
@@ -36,33 +38,39 @@ pub struct Prediction {
 }
 
 impl Inside {
-    /// `[decoder layers + 1][positions]`. The first is from the embedding alone, and the last is the model's own.
+    /// `[decoder layers + 1][positions]`. The first is the embedding's, and the last the model's own.
     pub fn predictions(&self) -> Result<Vec<Vec<Prediction>>> {
-        let logits = self.trace.states.iter().map(|states| no_grad(|| self.model.logits(states)));
-        logits
-            .map(|logits| Prediction::all(logits.value(), &self.target, &self.vocabularies.target))
-            .collect()
+        let of_layer = |states| Prediction::all(&self.model, states, &self.target, &self.vocabularies.target);
+        self.trace.states.iter().map(of_layer).collect()
     }
 }
 
 impl Prediction {
-    /// One for each row of `logits: [positions, vocabulary]`.
-    pub(crate) fn all(logits: &Tensor, written: &[u32], vocabulary: &Vocabulary) -> Result<Vec<Self>> {
-        let (logs, count) = (logits.log_softmax(-1), GUESSES.min(logits.size(1)));
-        let (best, ids) = logs.top_k(count);
-        let of_written =
-            logs.gather(-1, &Tensor::vector(written, logits.device()).unsqueeze(1)).to_vec::<f32>()?;
-        if of_written.iter().any(|log| !log.is_finite()) {
+    /// One for each row of `states: [positions, width]`.
+    pub(crate) fn all(
+        model: &dyn Network,
+        states: &Var,
+        written: &[u32],
+        names: &Vocabulary,
+    ) -> Result<Vec<Self>> {
+        let (states, table) = (states.value(), model.output_table().value());
+        let count = GUESSES.min(table.size(0));
+        let (logs, ids) = likeliest(states, table, count);
+        // Log-probabilities differ as their logits do, so the written token needs no softmax of its own.
+        let logits = |ids: &Tensor| (states * table.index_select(0, ids)).sum(-1);
+        let gaps =
+            (logits(&ids.at(1, 0)) - logits(&Tensor::vector(written, states.device()))).to_vec::<f32>()?;
+        let guesses = Vec::from_iter(ids.to_vec::<u32>()?.into_iter().zip(logs.to_vec::<f32>()?));
+        if !guesses.iter().map(|(_, log)| log).chain(&gaps).all(|number| number.is_finite()) {
             return Err(Error::NotFinite("the model's scores are not finite".into()));
         }
-        let guess = |(id, log): (u32, f32)| Guess { id, token: vocabulary.label(id), probability: log.exp() };
-        let guesses = Vec::from_iter(ids.to_vec()?.into_iter().zip(best.to_vec()?).map(guess));
-        let prediction = |(guesses, log_of_written): (&[Guess], f32)| Self {
-            likeliest: guesses[0].clone(),
-            runners_up: guesses[1..].into(),
-            of_written: log_of_written.exp(),
-            log_of_written,
+        let named = |&(id, log): &(u32, f32)| Guess { id, token: names.label(id), probability: log.exp() };
+        let prediction = |(position, guesses): (usize, &[(u32, f32)])| {
+            let listed = guesses.iter().find(|(id, _)| *id == written[position]);
+            let log_of_written = listed.map_or(guesses[0].1 - gaps[position], |&(_, log)| log);
+            let (likeliest, runners_up) = (named(&guesses[0]), guesses[1..].iter().map(named).collect());
+            Self { likeliest, runners_up, of_written: log_of_written.exp(), log_of_written }
         };
-        Ok(guesses.chunks(count).zip(of_written).map(prediction).collect())
+        Ok(guesses.chunks(count).enumerate().map(prediction).collect())
     }
 }

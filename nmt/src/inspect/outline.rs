@@ -150,7 +150,8 @@ fn stack(config: &StackConfig) -> String {
     };
     let activation = ["ReLU", "GELU", "tanh GELU"][*activation as usize];
     format!(
-        "{layers} layers of width {width}; {heads} heads of width {head_width}{scaled}; feed-forward {feed_forward}, \
-         {gated}{activation}; {norm} norm {place} each sublayer; {positions} positions; {vocab_size} tokens"
+        "{layers} layers of width {width}; {heads} heads of width {head_width}{scaled}; \
+         feed-forward {feed_forward}, {gated}{activation}; {norm} norm {place} each sublayer; \
+         {positions} positions; {vocab_size} tokens"
     )
 }

@@ -6,18 +6,12 @@ use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 use super::question::{Question, needed};
-use crate::error::require;
-use crate::inspect::{
-    AttentionMap, Inside, MAX_TOKENS, Outline, Prediction, Search, checked_pair, transformer_of,
-};
+use super::translation::{translate, widest_beam};
+use crate::inspect::{AttentionMap, Inside, Outline, Prediction, checked_pair, transformer_of};
 use crate::model::{AttentionKind, Head};
 use crate::system::Network;
-use crate::text::{EOS, listed};
 use crate::train::{Batch, Example};
-use crate::{Decoding, Result, Translator};
-
-/// The widest beam that a request may ask for, unless the model's own is wider.
-const MAX_BEAM: usize = 12;
+use crate::{Result, Translator};
 
 /// A source, a target, and the heads that are off.
 type Pass = (Vec<u32>, Vec<u32>, Vec<Head>);
@@ -39,8 +33,13 @@ impl Answers {
         });
         let decoding = translator.decoding();
         let about = json!({
-            "model": outline, "is_network": translator.network().is_some(), "heads": heads, "example": example,
-            "beam": decoding.beam, "max_beam": MAX_BEAM.max(decoding.beam), "length_penalty": decoding.length_penalty,
+            "model": outline,
+            "is_network": translator.network().is_some(),
+            "heads": heads,
+            "example": example,
+            "beam": decoding.beam,
+            "max_beam": widest_beam(decoding),
+            "length_penalty": decoding.length_penalty,
         });
         Self { translator, about, last: None }
     }
@@ -49,7 +48,9 @@ impl Answers {
     pub fn named(name: &str) -> Option<fn(&mut Self, &Question) -> Result<String>> {
         Some(match name {
             "model" => |answers, _| Ok(answers.about.to_string()),
-            "translate" => |answers, question| answers.translate(question).map(text),
+            "translate" => {
+                |answers, question| translate(&answers.without(&question.off)?, question).map(text)
+            }
             "predictions" => |answers, question| answers.predictions(question).map(text),
             "attention" => |answers, question| answers.attention(question).map(text),
             "map" => |answers, question| answers.map(question).map(text),
@@ -62,54 +63,12 @@ impl Answers {
         })
     }
 
-    fn translate(&self, question: &Question) -> Result<impl Serialize> {
-        let (sentence, translator) = (question.sentence()?, self.without(&question.off)?);
-        let own = translator.decoding();
-        let beam = question.beam.unwrap_or(own.beam);
-        require("the beam", beam, 1..=MAX_BEAM.max(own.beam))?;
-        let length_penalty = question.length_penalty.unwrap_or(own.length_penalty);
-        let decoding = Decoding { beam, n_best: beam.min(MAX_BEAM), length_penalty, ..own.clone() };
-        let vocabularies = translator.vocabularies();
-        let ids = vocabularies.encode_source(&sentence);
-        require("the sentence's length in tokens", ids.len(), 1..=MAX_TOKENS)?;
-        if translator.network().is_none() {
-            let translations = translator.translate_all(&[sentence], &decoding)?.swap_remove(0);
-            return Ok(json!({ "source": [], "notes": [], "translations": translations, "steps": [] }));
-        }
-
-        let Search { translations, steps } = Search::of(&translator, &sentence, &decoding)?;
-        let (lost, longest) =
-            (vocabularies.source.lost_in([&*sentence].into_iter()), translator.lengths.longest_source);
-        let notes = [
-            (!lost.is_empty()).then(|| format!("This model's tokenizer cannot read {}.", listed(&lost))),
-            (ids.len() > longest).then(|| {
-                format!("The model was trained on sentences of up to {longest} tokens. nmt translate would split this one.")
-            }),
-            (translations[0].ids.last() != Some(&EOS))
-                .then(|| "The model did not end its translation, so the search stopped at its limit.".into()),
-            (translator.companions.rerank() || !translator.companions.members.is_empty()).then(|| {
-                "Other models have a say in this list. The tables and pictures below are of the first alone.".into()
-            }),
-        ];
-        let source = ids
-            .iter()
-            .zip(vocabularies.source.labels(&ids))
-            .map(|(id, token)| json!({ "id": id, "token": token }));
-        let (source, notes) = (Vec::from_iter(source), Vec::from_iter(notes.into_iter().flatten()));
-        Ok(json!({ "source": source, "notes": notes, "translations": translations, "steps": steps }))
-    }
-
     fn predictions(&mut self, question: &Question) -> Result<impl Serialize> {
         let (network, pair) = self.pair(question)?;
         let layers = if self.translator.transformer().is_some() {
             self.inside(question)?.predictions()?
         } else {
-            let states = no_grad(|| network.states(&Batch::new(&[&pair], 0, 1.0, 0, network.device()), 0.0));
-            vec![Prediction::all(
-                &network.next_logits(&states),
-                &pair.target,
-                &self.translator.vocabularies.target,
-            )?]
+            vec![self.own_predictions(network, &pair)?]
         };
         let written = self.translator.vocabularies.target.labels(&pair.target);
         Ok(json!({ "ids": pair.target, "written": written, "layers": layers }))
@@ -140,17 +99,21 @@ impl Answers {
         let (model, (_, pair)) = (transformer_of(&self.translator)?, self.pair(question)?);
         let (kind, layer) = (needed(question.kind, "a kind")?, needed(question.layer, "a layer")?);
         Head { kind, layer, index: 0 }.check(model.architecture())?;
-        let batch = Batch::new(&[&pair], 0, 1.0, 0, model.device());
-        // The loss is −log P, and its kernel is faster than a softmax.
-        let loss_without = |head: Option<Head>| -> Result<f64> {
+        let log_p_without = |head: Option<Head>| -> Result<f32> {
             let model = model.without_heads(&Vec::from_iter(question.off.iter().copied().chain(head)))?;
-            Ok(no_grad(|| batch.loss(&model, 0.0, 0.0)).value().item()?)
+            Ok(self.own_predictions(&model, &pair)?.iter().map(|position| position.log_of_written).sum())
         };
         let heads =
             (0..kind.stack(model.architecture()).heads).map(|index| Some(Head { kind, layer, index }));
-        let losses = model.device().side_by_side([None].into_iter().chain(heads).collect(), loss_without);
-        let losses = losses.into_iter().collect::<Result<Vec<_>>>()?;
-        Ok(json!({ "falls": Vec::from_iter(losses[1..].iter().map(|loss| loss - losses[0])) }))
+        let logs = model.device().side_by_side([None].into_iter().chain(heads).collect(), log_p_without);
+        let logs = logs.into_iter().collect::<Result<Vec<_>>>()?;
+        Ok(json!({ "falls": Vec::from_iter(logs[1..].iter().map(|log| logs[0] - log)) }))
+    }
+
+    /// Those of the whole network, with no look at its layers.
+    fn own_predictions(&self, network: &dyn Network, pair: &Example) -> Result<Vec<Prediction>> {
+        let states = no_grad(|| network.states(&Batch::new(&[pair], 0, 1.0, 0, network.device()), 0.0));
+        Prediction::all(network, &states, &pair.target, &self.translator.vocabularies.target)
     }
 
     fn without(&self, off: &[Head]) -> Result<Translator> {

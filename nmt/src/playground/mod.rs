@@ -13,6 +13,7 @@
 mod answers;
 mod http;
 mod question;
+mod translation;
 
 use std::net::{Ipv4Addr, SocketAddr, TcpListener};
 use std::sync::Mutex;

@@ -2,9 +2,13 @@
 
 use serde::Deserialize;
 
+use crate::error::require;
 use crate::model::{AttentionKind, Head};
 use crate::text::plain_spaces;
 use crate::{Error, Result};
+
+/// A count-based system's tokens are words, and a word can be of any length.
+const MAX_CHARACTERS: usize = 2000;
 
 /// The body of every request. Each answer takes the fields that it needs.
 #[derive(Default, Deserialize)]
@@ -25,6 +29,7 @@ pub struct Question {
 
 impl Question {
     pub fn sentence(&self) -> Result<String> {
+        require("the sentence's length in characters", self.text.chars().count(), 0..=MAX_CHARACTERS)?;
         needed(
             Some(plain_spaces(&self.text).trim().to_owned()).filter(|text| !text.is_empty()),
             "a text to translate",

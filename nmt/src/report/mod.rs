@@ -2,7 +2,6 @@
 //!
 //! The report only reads the model, and a fault in writing it never stops the run.
 
-mod chart;
 mod journal;
 mod page;
 mod samples;

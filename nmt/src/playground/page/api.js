@@ -16,7 +16,11 @@ export async function working(work) {
 }
 
 export async function ask(name, question) {
-  const post = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(question) };
+  const post = {
+    method: "POST",
+    headers: { "Content-Type": "application/json" },
+    body: JSON.stringify(question),
+  };
   const response = await fetch(`api/${name}`, question && post).catch(() => {
     throw new Error("The server does not answer. Is nmt serve still running?");
   });

@@ -16,37 +16,55 @@ let cursor = null;
 
 const kind = () => byId("kinds").querySelector(":checked").value;
 
-const thumbnails = newest((question) => ask("attention", question), (answer, { kind }) => {
-  const shown = chosen[kind] ?? answer.clearest;
-  const cell = (head, layer, index) =>
-    html(
-      "label",
-      { class: pair.off.includes(head) && "off" },
-      html("input", { type: "radio", name: "head", value: head, checked: head === shown, "aria-label": `Layer ${layer}, head ${index}` }),
-      picture(answer.thumbnails[layer][index]),
+const thumbnails = newest(
+  (question) => ask("attention", question),
+  (answer, { kind }) => {
+    const shown = chosen[kind] ?? answer.clearest;
+    const cell = (head, layer, index) =>
+      html(
+        "label",
+        { class: pair.off.includes(head) && "off" },
+        html("input", {
+          type: "radio",
+          name: "head",
+          value: head,
+          checked: head === shown,
+          "aria-label": `Layer ${layer}, head ${index}`,
+        }),
+        picture(answer.thumbnails[layer][index]),
+      );
+    fill(byId("thumbnails"), headRows(kind, sizes[kind], cell));
+    fullMap({ ...pair, head: shown });
+  },
+);
+
+const fullMap = newest(
+  (question) => ask("map", question),
+  (answer, question) => {
+    [map, row] = [{ ...answer, question }, null];
+    fill(byId("map"), picture(map.svg));
+    const cells = byId("map").querySelector(".cells");
+    cells.after(
+      svg("rect", { id: "row-cursor", width: map.keys.length, height: 1 }),
+      svg("rect", { id: "cursor", width: 1, height: 1 }),
     );
-  fill(byId("thumbnails"), headRows(kind, sizes[kind], cell));
-  fullMap({ ...pair, head: shown });
-});
+    URL.revokeObjectURL(byId("download").href);
+    byId("download").href = URL.createObjectURL(new Blob([map.svg], { type: "image/svg+xml" }));
+    byId("download").download = `${question.head}.svg`;
+    // With no cell chosen, start at a row's strongest.
+    const query = Math.min(1, map.queries.length - 1);
+    moveTo(cursor ?? [query, map.weights[query].indexOf(Math.max(...map.weights[query]))]);
+  },
+);
 
-const fullMap = newest((question) => ask("map", question), (answer, question) => {
-  [map, row] = [{ ...answer, question }, null];
-  fill(byId("map"), picture(map.svg));
-  const cells = byId("map").querySelector(".cells");
-  cells.after(svg("rect", { id: "row-cursor", width: map.keys.length, height: 1 }), svg("rect", { id: "cursor", width: 1, height: 1 }));
-  URL.revokeObjectURL(byId("download").href);
-  byId("download").href = URL.createObjectURL(new Blob([map.svg], { type: "image/svg+xml" }));
-  byId("download").download = `${question.head}.svg`;
-  // With no cell chosen, start at a row's strongest.
-  const query = Math.min(1, map.queries.length - 1);
-  moveTo(cursor ?? [query, map.weights[query].indexOf(Math.max(...map.weights[query]))]);
-});
-
-const arithmetic = newest((question) => ask("row", question), (answer, question) => {
-  if (question.head !== map.question.head || question.query !== map.at[0]) return;
-  row = { ...answer, position: question.query };
-  moveTo(map.at);
-});
+const arithmetic = newest(
+  (question) => ask("row", question),
+  (answer, question) => {
+    if (question.head !== map.question.head || question.query !== map.at[0]) return;
+    row = { ...answer, position: question.query };
+    moveTo(map.at);
+  },
+);
 
 function moveTo([query, key]) {
   const within = (index, names) => Math.max(0, Math.min(index, names.length - 1));
@@ -71,7 +89,9 @@ export function showAttention(followed) {
 export function setUpAttention(heads) {
   sizes = heads;
   byId("kinds").addEventListener("change", showKind);
-  byId("thumbnails").addEventListener("change", ({ target }) => fullMap({ ...pair, head: (chosen[kind()] = target.value) }));
+  byId("thumbnails").addEventListener("change", ({ target }) =>
+    fullMap({ ...pair, head: (chosen[kind()] = target.value) }),
+  );
   byId("map").addEventListener("click", ({ clientX, clientY }) => {
     const toCells = byId("map").querySelector(".cells").getScreenCTM().inverse();
     const { x, y } = new DOMPoint(clientX, clientY).matrixTransform(toCells);

@@ -19,7 +19,8 @@ export function fill(element, ...children) {
   return element;
 }
 
-export const html = (tag, attributes = {}, ...children) => filled(document.createElement(tag), attributes, children);
+export const html = (tag, attributes = {}, ...children) =>
+  filled(document.createElement(tag), attributes, children);
 
 export const svg = (tag, attributes = {}, ...children) =>
   filled(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
@@ -34,10 +35,20 @@ export const figure = (...children) => html("td", { class: "figure" }, children)
 export const figures = (...names) => names.map((name) => html("th", { class: "figure" }, name));
 
 /** A token's label, with its spaces made faint. */
-export const token = (label) => html("bdi", { class: "token" }, withFaintSpaces(label, () => html("span", {}, "▁")));
-export const withFaintSpaces = (label, space) => label.split(/(▁)/).map((part) => (part === "▁" ? space() : part));
+export const token = (label) =>
+  html(
+    "bdi",
+    { class: "token" },
+    withFaintSpaces(label, () => html("span", {}, "▁")),
+  );
+export const withFaintSpaces = (label, space) =>
+  label.split(/(▁)/).map((part) => (part === "▁" ? space() : part));
 
-export const fixed = (number, places = 2) => number.toFixed(places).replace(/^-(?=[0.]*$)/, "").replace("-", "−");
+export const fixed = (number, places = 2) =>
+  number
+    .toFixed(places)
+    .replace(/^-(?=[0.]*$)/, "")
+    .replace("-", "−");
 
 export function percent(share) {
   if (share > 0 && share < 0.0005) return "<0.1%";
@@ -46,6 +57,16 @@ export function percent(share) {
 
 /** The rows of a table with a cell for each head of a kind. */
 export function headRows(kind, { layers, heads }, cell, layerName = (layer) => `Layer ${layer}`) {
-  const row = (layer) => tr(th(layerName(layer)), range(heads).map((index) => td(cell(`${kind}.${layer}.${index}`, layer, index))));
-  return [tr(th("Head"), range(heads).map((index) => th(`${index}`))), range(layers).map(row)];
+  const row = (layer) =>
+    tr(
+      th(layerName(layer)),
+      range(heads).map((index) => td(cell(`${kind}.${layer}.${index}`, layer, index))),
+    );
+  return [
+    tr(
+      th("Head"),
+      range(heads).map((index) => th(`${index}`)),
+    ),
+    range(layers).map(row),
+  ];
 }

@@ -3,7 +3,11 @@
 import { ask, working } from "./api.js";
 import { byId, fill, fixed, headRows, html, range, td, th, tr } from "./dom.js";
 
-const TITLES = { encoder: "Encoder self-attention", decoder: "Decoder self-attention", cross: "Cross-attention" };
+const TITLES = {
+  encoder: "Encoder self-attention",
+  decoder: "Decoder self-attention",
+  cross: "Cross-attention",
+};
 /** Measuring takes one pass for each head. Up to this many parameters times heads, it is done unasked. */
 const CHEAP = 2e8;
 
@@ -35,11 +39,14 @@ export function showOutcome(text, whole, answer) {
   const [before, after] = [whole, answer].map(({ translations }) => translations[0]);
   const [count, kept] = [switchedOff().length, before.text.split(" ")];
   const word = (word) => [kept.includes(word) ? word : html("mark", {}, word), " "];
-  const row = (name, words, { score }) => tr(th(name), td(html("bdi", {}, words)), th(`score ${fixed(score, 3)}`));
+  const row = (name, words, { score }) =>
+    tr(th(name), td(html("bdi", {}, words)), th(`score ${fixed(score, 3)}`));
   fill(
     byId("outcome"),
     row("The whole model", before.text, before),
-    count ? row(`With ${count} off`, after.text.split(" ").map(word), after) : tr(th("With none off"), th("Click a head, or a layer.")),
+    count
+      ? row(`With ${count} off`, after.text.split(" ").map(word), after)
+      : tr(th("With none off"), th("Click a head, or a layer.")),
   );
   Object.assign(byId("all-on"), { hidden: !count, textContent: `${count} off: switch all on` });
   if (measured.whole === whole) return;
@@ -57,11 +64,22 @@ export function setUpHeads(described, changed) {
     changed();
   };
   const cell = (head) =>
-    html("label", {}, html("input", { type: "checkbox", value: head, checked: true, "aria-label": head, onchange: changed }), html("span"));
+    html(
+      "label",
+      {},
+      html("input", { type: "checkbox", value: head, checked: true, "aria-label": head, onchange: changed }),
+      html("span"),
+    );
   const panel = ([kind, title]) => {
     const flip = (inputs) => set(inputs, !inputs.some((input) => input.checked));
-    const layerName = (layer) => html("button", { onclick: () => flip(switches(`[value^="${kind}.${layer}."]`)) }, `Layer ${layer}`);
-    return html("div", { class: "card scrolls" }, html("h3", {}, title), html("table", { class: "heads" }, headRows(kind, model.heads[kind], cell, layerName)));
+    const layerName = (layer) =>
+      html("button", { onclick: () => flip(switches(`[value^="${kind}.${layer}."]`)) }, `Layer ${layer}`);
+    return html(
+      "div",
+      { class: "card scrolls" },
+      html("h3", {}, title),
+      html("table", { class: "heads" }, headRows(kind, model.heads[kind], cell, layerName)),
+    );
   };
   fill(byId("switches"), Object.entries(TITLES).map(panel));
   byId("all-on").addEventListener("click", () => set(switches(), true));

@@ -15,7 +15,8 @@ let model;
 let [settings, whole] = [null, null];
 
 async function translations({ off, ...asked }) {
-  if (whole?.asked !== JSON.stringify(asked)) whole = { asked: JSON.stringify(asked), answer: await ask("translate", asked) };
+  if (whole?.asked !== JSON.stringify(asked))
+    whole = { asked: JSON.stringify(asked), answer: await ask("translate", asked) };
   return off.length ? ask("translate", { ...asked, off }) : whole.answer;
 }
 
@@ -41,15 +42,30 @@ function showModel({ name, kind, parameters, description, parts }) {
   fill(document.querySelector("#model summary"), `${name}: ${kind}${size}`);
   fill(
     document.querySelector("#model div"),
-    html("ul", {}, description.map((line) => html("li", {}, line))),
-    parts.length > 0 && html("table", {}, tr(th("Part"), figures("Parameters"), th("Tensors")),
-      parts.map((part) => tr(td(html("code", {}, part.name)), figure(count(part.parameters)), td(shapes(part))))),
+    html(
+      "ul",
+      {},
+      description.map((line) => html("li", {}, line)),
+    ),
+    parts.length > 0 &&
+      html(
+        "table",
+        {},
+        tr(th("Part"), figures("Parameters"), th("Tensors")),
+        parts.map((part) =>
+          tr(td(html("code", {}, part.name)), figure(count(part.parameters)), td(shapes(part))),
+        ),
+      ),
   );
 }
 
 form.addEventListener("submit", (event) => {
   event.preventDefault();
-  settings = { text: fields.text.value, beam: fields.beam.valueAsNumber, length_penalty: fields.length_penalty.valueAsNumber };
+  settings = {
+    text: fields.text.value,
+    beam: fields.beam.valueAsNumber,
+    length_penalty: fields.length_penalty.valueAsNumber,
+  };
   translate({ ...settings, off: switchedOff() });
 });
 
