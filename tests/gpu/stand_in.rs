@@ -84,7 +84,7 @@ fn each_card_trains_and_decodes_with_graphs_as_the_cpu_does() {
 #[test]
 fn two_hundred_differing_batches_need_at_most_8_captures() {
     let place = workplace();
-    // 200 pairs of 2 to 450 tokens, each a batch. Every recording but the validation's is the training's.
+    // 200 pairs of 2 to 450 tokens, each a batch. Validation and the report each record one search.
     let pairs =
         (1..=200).map(|number: usize| format!("{}\tn{number}\n", "x".repeat(1 + number.pow(4) / 3_600_000)));
     place.write("pairs.tsv", pairs.collect::<String>());
@@ -98,7 +98,7 @@ fn two_hundred_differing_batches_need_at_most_8_captures() {
         90,
         "train --train pairs.tsv --valid valid.tsv --config toy.toml --out model --max-steps 200",
     );
-    assert!((4..=8).contains(&(counts["captures"] - 1)) && counts["graph_launches"] > 380, "{counts:?}");
+    assert!((4..=8).contains(&(counts["captures"] - 2)) && counts["graph_launches"] > 380, "{counts:?}");
 }
 
 #[test]
