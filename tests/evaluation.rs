@@ -53,6 +53,11 @@ fn a_phrase_system_beats_lookup_and_does_not_depend_on_the_threads() {
     let bleu = format!("{:.2} [", phrase["scores"]["bleu"]["score"].as_f64().unwrap());
     assert!([&bleu, "against lookup", "20.0%", "0 to 9"].iter().all(|part| table.contains(part)), "{table}");
 
+    // One word to the eye, but too many tokens for one search: a space shows where it was cut.
+    place.write("marks", "#".repeat(300));
+    let pieces = place.succeeds("translate --model phrase --input marks").0;
+    assert_eq!(Vec::from_iter(pieces.split_whitespace().map(str::len)), [200, 100]);
+
     place.write("phrase/phrase.safetensors", &place.read("again/phrase.safetensors")[..1000]);
     place.fails("evaluate --model phrase --test test.tsv", "phrase.safetensors");
     place.fails("evaluate --hyp valid.tsv --test test.tsv", "it has 10 lines, but the test has 50 pairs");
@@ -76,6 +81,8 @@ fn references_are_merged_and_treated_as_the_models_text_was() {
 
     assert!(matches!(f1("--model model --as-written"), (..20.0, false)));
     assert_eq!(f1("--hyp few.hyp --merge-references"), (100.0, false));
+    place.write("few.tsv", "twi\tenglish\nDa yie!\t\nAkwaaba.\tWelcome.\n");
+    assert_eq!(f1("--hyp few.hyp"), (100.0, false));
 }
 
 #[test]

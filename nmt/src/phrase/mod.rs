@@ -111,6 +111,7 @@ impl PhraseModel {
     }
 
     /// From 1 to `n_best` different translations, best first. A word that the table lacks is passed through.
+    /// Time and memory grow with the sentence's length times `stack_size`.
     pub fn translate(&self, source: &str, stack_size: usize, n_best: usize) -> Vec<Candidate> {
         self.decode(&self.look_up(source), stack_size.max(1), n_best.max(1))
     }

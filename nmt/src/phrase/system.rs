@@ -1,12 +1,16 @@
 //! The phrase-based system behind `nmt train --arch phrase` and a [`Translator`](crate::Translator).
 
 use super::{DEFAULT_STACK_SIZE, MAX_TOKENS, PhraseModel, is_alignable};
+use crate::language_model::tokenize;
 use crate::system::Counted;
 use crate::text::Pair;
 use crate::{Decoding, Result, Translation};
 
 /// Its file in a model folder.
 pub const FILE: &str = "phrase.safetensors";
+/// A search keeps all its hypotheses, so these two bound its memory.
+const MAX_SOURCE_TOKENS: usize = 2 * MAX_TOKENS;
+const MAX_STACK_SIZE: usize = 2000;
 
 impl PhraseModel {
     /// All of training, with sentences for the log.
@@ -38,7 +42,7 @@ impl Counted for PhraseModel {
     /// A stack holds many more hypotheses than a neural beam, so the beam only scales its size.
     fn n_best(&self, source: &str, decoding: &Decoding) -> Vec<Translation> {
         let stack_size = DEFAULT_STACK_SIZE * decoding.beam / Decoding::default().beam;
-        let candidates = self.translate(source, stack_size, decoding.n_best).into_iter();
+        let candidates = self.translate(source, stack_size.min(MAX_STACK_SIZE), decoding.n_best).into_iter();
         candidates
             .map(|candidate| Translation {
                 text: candidate.text,
@@ -46,5 +50,9 @@ impl Counted for PhraseModel {
                 ..Translation::default()
             })
             .collect()
+    }
+
+    fn fits(&self, source: &str) -> bool {
+        tokenize(source).len() <= MAX_SOURCE_TOKENS
     }
 }

@@ -5,6 +5,8 @@
 use std::collections::HashMap;
 use std::path::Path;
 
+use unicode_normalization::UnicodeNormalization;
+
 use super::{CODE, Key, QUESTIONS, Question};
 use crate::text::{read_lines, shown};
 use crate::{Error, Result};
@@ -108,7 +110,7 @@ fn table(lines: &[String]) -> Option<(usize, Vec<Record>)> {
 
 fn columns_headed(header: &csv::StringRecord, name: &str) -> Vec<usize> {
     let is_named =
-        |heading: &str| simplified(heading.split('(').next().unwrap_or_default()) == simplified(name);
+        |heading: &str| simplified(heading.split(['(', '（']).next().unwrap_or_default()) == simplified(name);
     (0..header.len()).filter(|&column| is_named(&header[column])).collect()
 }
 
@@ -132,6 +134,7 @@ impl Question {
 
 /// As people type it and spreadsheets format it. No answer is in the thousands, so a comma is a decimal one.
 fn number(cell: &str) -> Option<f64> {
-    let cell = cell.trim_start_matches('\'').replace(',', ".").replace(['−', '–'], "-");
+    let cell =
+        String::from_iter(cell.trim_start_matches('\'').nfkc()).replace(',', ".").replace(['−', '–'], "-");
     cell.parse().ok()
 }

@@ -83,7 +83,7 @@ fn a_sheet_reads_alike_however_it_was_sorted_and_saved() {
     let expected = read(&sheet, saved(&rows, b',')).unwrap();
     for row in &mut rows[1..] {
         row[4] += ",0";
-        row[6] = if row[6] == "2" { " +2" } else { "−2" }.into();
+        row[6] = if row[6] == "2" { " +２" } else { "−2" }.into();
         row.push("a note\nof two lines".into());
     }
     rows[1..].reverse();

@@ -62,4 +62,9 @@ pub(crate) enum System {
 pub trait Counted: Send + Sync {
     /// At least one translation of a preprocessed sentence, best first. More than `n_best` are not needed.
     fn n_best(&self, source: &str, decoding: &Decoding) -> Vec<Translation>;
+
+    /// Whether it can take this much text at once. If not, it is given pieces.
+    fn fits(&self, _source: &str) -> bool {
+        true
+    }
 }

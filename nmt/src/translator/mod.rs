@@ -157,7 +157,9 @@ impl Translator {
         let room = self.max_source_tokens() - self.vocabularies.encode_source("").len();
         let Vocabularies { source, preprocessing, .. } = &self.vocabularies;
         let fits = |piece: &str| {
-            source.encode(&preprocessing.source(piece)).len() <= self.lengths.longest_source.min(room)
+            let piece = preprocessing.source(piece);
+            source.encode(&piece).len() <= self.lengths.longest_source.min(room)
+                && !matches!(&self.system, System::Counted(counted) if !counted.fits(&piece))
         };
         let mut pieces: Vec<_> = lines.par_iter().map(|line| split_to_fit(line, fits)).collect();
         // Preprocessing may leave nothing of a piece.

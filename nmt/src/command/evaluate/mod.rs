@@ -7,9 +7,8 @@ use std::path::{Path, PathBuf};
 
 use atumpan_nmt::evaluation::{Resampling, Settings, TestSet, evaluate};
 use atumpan_nmt::folder::Folder;
-use atumpan_nmt::text::{Pair, read_lines, shown};
+use atumpan_nmt::text::{Corpus, read_lines, shown};
 use atumpan_nmt::{Error, Result};
-use atumpan_tensor::Device;
 use clap::ArgAction;
 
 use crate::compute::Compute;
@@ -67,26 +66,33 @@ pub fn run(arguments: Arguments) -> Result<()> {
     };
     settings.check()?;
     let device = arguments.compute.start()?;
-    let pairs = arguments.reading.corpus(&arguments.test)?.pairs;
-    let test = if arguments.merge_references { TestSet::merged(&pairs) } else { TestSet::new(&pairs) };
-    let given = arguments
-        .hyp
-        .iter()
-        .map(|path| read_translations(path, &pairs, &test))
-        .collect::<Result<Vec<_>>>()?;
+    let corpus = arguments.reading.corpus(&arguments.test)?;
+    let pairs = &corpus.pairs;
+    let test = if arguments.merge_references { TestSet::merged(pairs) } else { TestSet::new(pairs) };
+    // Everything is opened before the slow part starts.
+    let given = arguments.hyp.iter().map(|path| read_translations(path, &corpus, &test));
+    let given = given.collect::<Result<Vec<_>>>()?;
+    let (mut models, mut seen) = (Vec::new(), Vec::new());
+    for path in &arguments.model {
+        models.push(arguments.decoding.load(std::slice::from_ref(path), &device)?);
+        seen.push(Folder::new(path).read_seen()?.map(|sentences| Seen::share(&sentences, pairs)));
+    }
 
-    let (mut translations, mut seen) = (Vec::new(), Vec::new());
-    for model in &arguments.model {
-        let (lines, are_lowercase_words) = translate(model, &arguments.decoding, &device, &test)?;
-        if are_lowercase_words && !settings.lowercase_words && !arguments.as_written {
+    let mut translations = Vec::new();
+    for (path, (translator, decoding)) in arguments.model.iter().zip(models) {
+        let name = path.display();
+        if translator.writing().lowercase_words && !settings.lowercase_words && !arguments.as_written {
             log(format_args!(
-                "{} writes lower-cased words, so all text is scored as such; --as-written prevents this",
-                model.display()
+                "{name} writes lower-cased words, so all text is scored as such; --as-written prevents this"
             ));
             settings.lowercase_words = true;
         }
-        translations.push(lines);
-        seen.push(Folder::new(model).read_seen()?.map(|sentences| Seen::share(&sentences, &pairs)));
+        let sources = Vec::from_iter(BTreeSet::from_iter(test.sources()));
+        log(format_args!("{name}: translating {} different sources", sources.len()));
+        let found = HashMap::<_, _>::from_iter(
+            sources.iter().copied().zip(translator.translate_all(&sources, &decoding)?),
+        );
+        translations.push(test.sources().iter().map(|source| found[source][0].text.clone()).collect());
     }
     translations.extend(given);
     seen.resize(translations.len(), None);
@@ -97,31 +103,15 @@ pub fn run(arguments: Arguments) -> Result<()> {
     if arguments.json { print(report.json()) } else { report.print() }
 }
 
-/// The model's translations of the test's sources, and whether it writes only lower-cased words.
-fn translate(
-    model: &PathBuf,
-    flags: &DecodingFlags,
-    device: &Device,
-    test: &TestSet,
-) -> Result<(Vec<String>, bool)> {
-    let (translator, decoding) = flags.load(std::slice::from_ref(model), device)?;
-    let sources = Vec::from_iter(BTreeSet::from_iter(test.sources()));
-    log(format_args!("{}: translating {} different sources", model.display(), sources.len()));
-    let found = HashMap::<_, _>::from_iter(
-        sources.iter().copied().zip(translator.translate_all(&sources, &decoding)?),
-    );
-    let lines = test.sources().iter().map(|source| found[source][0].text.clone());
-    Ok((lines.collect(), translator.writing().lowercase_words))
-}
-
+/// The file has a line for each pair, or for each line of the test, with its header and the pairs that were dropped.
 /// Where pairs are merged, the translation of the first stands for all.
-fn read_translations(path: &Path, pairs: &[Pair], test: &TestSet) -> Result<Vec<String>> {
-    let lines = read_lines(path)?;
-    if lines.len() != pairs.len() {
-        return Err(Error::file(
-            shown(path),
-            format!("it has {} lines, but the test has {} pairs", lines.len(), pairs.len()),
-        ));
+fn read_translations(path: &Path, corpus: &Corpus, test: &TestSet) -> Result<Vec<String>> {
+    let (mut lines, pairs) = (read_lines(path)?, &corpus.pairs);
+    if corpus.lines.last().max(corpus.incomplete.last()) == Some(&lines.len()) {
+        lines = corpus.lines.iter().map(|line| std::mem::take(&mut lines[line - 1])).collect();
+    } else if lines.len() != pairs.len() {
+        let cause = format!("it has {} lines, but the test has {} pairs", lines.len(), pairs.len());
+        return Err(Error::file(shown(path), cause));
     }
     let mut wanted = test.sources().iter().peekable();
     let kept = pairs.iter().zip(lines).filter(|(pair, _)| wanted.next_if_eq(&&pair.source).is_some());
