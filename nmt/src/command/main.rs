@@ -7,6 +7,7 @@ mod decoding;
 mod demo;
 mod evaluate;
 mod fine_tuning;
+mod inspect;
 mod kernels;
 mod output;
 mod profile;
@@ -14,6 +15,7 @@ mod progress;
 mod rate;
 mod reading;
 mod score;
+mod serve;
 mod train;
 mod translate;
 mod tune;
@@ -44,6 +46,10 @@ enum Command {
     /// Have people judge translations: MOS and CMOS
     #[command(subcommand)]
     Rate(rate::Command),
+    /// Look inside a model as it translates, on a local page
+    Serve(serve::Arguments),
+    /// Print a model's layers and parameters, or draw its attention
+    Inspect(inspect::Arguments),
     /// Time kernels and whole steps, against the device's ceilings
     Bench(bench::Arguments),
     /// List, print, check and time the GPU's kernels
@@ -61,6 +67,8 @@ fn main() -> ExitCode {
         Command::Score(arguments) => score::run(arguments).map(|()| ExitCode::SUCCESS),
         Command::Evaluate(arguments) => evaluate::run(*arguments).map(|()| ExitCode::SUCCESS),
         Command::Rate(command) => rate::run(command).map(|()| ExitCode::SUCCESS),
+        Command::Serve(arguments) => serve::run(arguments).map(|()| ExitCode::SUCCESS),
+        Command::Inspect(arguments) => inspect::run(arguments).map(|()| ExitCode::SUCCESS),
         Command::Bench(arguments) => bench::run(arguments).map(|()| ExitCode::SUCCESS),
         Command::Kernels(command) => kernels::run(command),
     };
