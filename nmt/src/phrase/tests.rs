@@ -139,7 +139,7 @@ fn unknown_words_pass_through_and_n_best_lists_are_distinct_and_sorted() {
 fn tuning_mends_bad_weights_for_new_sentences_too() {
     let pairs = demo::corpus(180, 1);
     let mut model = PhraseModel::train(&pairs[..150]).unwrap();
-    (model.weights[TOKENS], model.weights[DISTORTION]) = (-model.weights[TOKENS], 0.1);
+    model.weights[DISTORTION] = 8.0;
     let right = |model: &PhraseModel| {
         pairs[165..].iter().filter(|pair| model.translate(&pair.source, 20, 1)[0].text == pair.target).count()
     };
