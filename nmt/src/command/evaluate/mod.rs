@@ -2,10 +2,9 @@
 
 mod report;
 
-use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
-use atumpan_nmt::evaluation::{Resampling, Settings, TestSet, evaluate};
+use atumpan_nmt::evaluation::{Resampling, Settings, TestSet, best_of_each, evaluate};
 use atumpan_nmt::folder::Folder;
 use atumpan_nmt::text::{Corpus, read_lines, shown};
 use atumpan_nmt::{Error, Result};
@@ -87,12 +86,9 @@ pub fn run(arguments: Arguments) -> Result<()> {
             ));
             settings.lowercase_words = true;
         }
-        let sources = Vec::from_iter(BTreeSet::from_iter(test.sources()));
-        log(format_args!("{name}: translating {} different sources", sources.len()));
-        let found = HashMap::<_, _>::from_iter(
-            sources.iter().copied().zip(translator.translate_all(&sources, &decoding)?),
-        );
-        translations.push(test.sources().iter().map(|source| found[source][0].text.clone()).collect());
+        log(format_args!("{name}: translating {} lines", test.sources().len()));
+        let found = best_of_each(&translator, test.sources(), &decoding)?;
+        translations.push(test.sources().iter().map(|source| found[source].clone()).collect());
     }
     translations.extend(given);
     seen.resize(translations.len(), None);
