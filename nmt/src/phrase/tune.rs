@@ -129,10 +129,11 @@ fn fit(
             add(&mut corpus, chosen[sentence], 1.0);
             add(&mut sum, &weights.map(f64::from), 1.0);
         }
-        // The mean of all the weights so far is steadier than the latest.
+        // The mean of all the weights so far is steadier than the latest. A later mean wins a tie, so that a
+        // round moves on even if its lists have nothing better to choose.
         let mean = sum.map(|sum| (sum / (epoch * pools.len()) as f64) as f32);
         let reached = bleu.score_of(choose(&mean));
-        if reached > best.0 {
+        if reached >= best.0 {
             best = (reached, mean);
         }
     }
