@@ -103,7 +103,8 @@ impl Lists {
         let (mut rows, mut texts, mut references) = (Vec::new(), Vec::new(), Vec::new());
         for (place, target) in &used {
             rows.push((*place, texts.len()));
-            texts.extend(candidates[*place].iter().map(|candidate| &candidate.text));
+            // Treated as the references are, `<UNK>` is one wrong word and not three.
+            texts.extend(candidates[*place].iter().map(|found| translator.writing().target(&found.text)));
             references.resize(texts.len(), vec![&**target]);
         }
         let tally = Tally::new(goal.metric, &texts, &references, &goal.options);
