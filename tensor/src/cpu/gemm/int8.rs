@@ -4,11 +4,13 @@
 //! The row's words are followed by two more: its scale, and what to take from its sums. The product then moves
 //! these words about just as it moves f32.
 
+use fearless_simd::prelude::*;
+
 use super::{Gemm, Matrix};
 use crate::cpu::functions::ROUNDER;
 use crate::cpu::isa::vectorized;
 use crate::cpu::threads;
-use crate::cpu::vectors::MOST_LANES;
+use crate::cpu::vectors::{MOST_LANES, Vector, lanes, load, splat, store};
 use crate::host::Block;
 
 /// The words after a row's numbers.
@@ -34,30 +36,38 @@ impl Gemm {
     pub fn quantize(self, x: &[f32], [rows, depth]: [usize; 2], are_weights: bool) -> Quantized {
         // AVX-512 wants unsigned weights. Adding 128 to each adds 128·Σ inputs to the sum.
         let shift = if self.lanes == MOST_LANES { 128 } else { 0 };
-        let stride = depth.div_ceil(4) + TRAILER;
+        let stride = depth.div_ceil(4).next_multiple_of(self.lanes) + TRAILER;
         let mut words = Block::new(rows * stride * 4);
-        threads::over_rows(words.as_mut_slice::<u32>(), stride, 4, |rows, out| {
-            vectorized!(self.isa, _ => for (row, out) in rows.zip(out.chunks_mut(stride)) {
+        threads::over_rows(words.as_mut_slice::<f32>(), stride, 4, |rows, out| {
+            vectorized!(self.isa, simd => for (row, out) in rows.zip(out.chunks_mut(stride)) {
                 let (numbers, trailer) = out.split_at_mut(stride - TRAILER);
                 let added = if are_weights { shift } else { 0 };
-                let (scale, sum) = round_row(&x[row * depth..][..depth], added, bytemuck::cast_slice_mut(numbers));
-                trailer.copy_from_slice(&[scale.to_bits(), (i32::from(shift) * sum) as u32]);
+                let (scale, sum) = round_row(simd, &x[row * depth..][..depth], added, numbers);
+                trailer.copy_from_slice(&[scale, f32::from_bits((i32::from(shift) * sum) as u32)]);
             })
         });
         Quantized { words, rows, stride }
     }
 }
 
-/// Returns the scale, and the sum of the whole numbers. These loops are simple enough for the compiler to vectorise.
+/// Returns the scale, and the sum of the whole numbers.
+///
+/// A word takes one lane from each of four vectors, which needs no shuffle. Inputs and weights are in the same order,
+/// so the sum of their products is unchanged.
 #[inline(always)]
-fn round_row(row: &[f32], added: u8, out: &mut [u8]) -> (f32, i32) {
+fn round_row<S: Simd>(simd: S, row: &[f32], added: u8, out: &mut [f32]) -> (f32, i32) {
     // Compared as bits, a NaN is the largest, so it reaches the result.
     let largest = f32::from_bits(row.iter().fold(1e-30f32.to_bits(), |most, x| x.abs().to_bits().max(most)));
-    let (factor, mut sum) = (127.0 / largest, 0i32);
-    for (x, out) in row.iter().zip(&mut *out) {
-        let whole = (x * factor + ROUNDER).to_bits() as i8;
-        (*out, sum) = ((whole as u8).wrapping_add(added), sum.wrapping_add(whole.into()));
+    let (factor, mut sums) = (127.0 / largest, splat(simd, 0.0));
+    for (numbers, out) in row.chunks(4 * lanes::<S>()).zip(out.chunks_mut(lanes::<S>())) {
+        let mut words = splat(simd, 0.0).to_bits();
+        for byte in 0..4 {
+            let rounded =
+                load(simd, numbers.get(byte * lanes::<S>()..).unwrap_or(&[]), 0.0) * factor + ROUNDER;
+            sums += rounded - ROUNDER;
+            words |= ((rounded.to_bits() + u32::from(added)) & 0xff) << (8 * byte as u32);
+        }
+        store::<S>(Vector::<S>::from_bits(words), out);
     }
-    out[row.len()..].fill(added);
-    (largest / 127.0, sum)
+    (largest / 127.0, sums.reduce_sum() as i32)
 }

@@ -3,7 +3,7 @@
 //! A block of `b` is packed into panels that stay in the second-level cache. Strips of a few rows of `a`
 //! then pass over them, and each strip and panel make one tile of `out` in registers.
 //!
-//! The unit of data is a 32-bit *word*: one f32, or two bf16 or four bytes that are neighbours along the depth.
+//! The unit of data is a 32-bit *word*: one f32, two bf16 that are neighbours along the depth, or four bytes.
 
 mod arithmetic;
 mod ceiling;
