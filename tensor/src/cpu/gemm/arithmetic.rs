@@ -3,6 +3,7 @@
 
 use fearless_simd::prelude::*;
 
+use super::STRIP_ROWS;
 use crate::cpu::vectors::Vector;
 
 /// Compiles `$body` for each instruction set and each kind of word, and runs the copy that `$gemm` asks for.
@@ -35,6 +36,8 @@ pub trait Arithmetic<S: Simd>: Copy {
     const IS_INTEGER: bool = false;
     /// How many numbers packing puts into a word.
     const PACKED: usize = 1;
+    /// The rows of a tile, up to [`STRIP_ROWS`].
+    const ROWS: usize = STRIP_ROWS;
 
     fn multiply_add(self, a: Vector<S>, b: Vector<S>, sums: Vector<S>) -> Vector<S>;
 
@@ -166,16 +169,20 @@ mod native {
         }
     }
 
-    /// AVX2 also multiplies unsigned by signed bytes, but into 16 bits. With the sign of `a` moved to `b`, they fit.
+    /// AVX2 also multiplies unsigned by signed bytes, but into 16 bits. With the sign of `b` moved to `a`, they fit.
+    /// Flipping bits is quicker than negating, and gives `−a − 1`. So each negative `b` is added to the sum too.
     impl Arithmetic<Avx2> for NativeBytes<Avx2> {
         const IS_INTEGER: bool = true;
+        /// These steps need registers too, and there are only 16.
+        const ROWS: usize = 4;
 
         #[inline(always)]
         fn multiply_add(self, a: Vector<Avx2>, b: Vector<Avx2>, sums: Vector<Avx2>) -> Vector<Avx2> {
             // SAFETY: the token proves AVX2.
             unsafe {
                 let (a, b) = (_mm256_castps_si256(a.into()), _mm256_castps_si256(b.into()));
-                let pairs = _mm256_maddubs_epi16(_mm256_abs_epi8(a), _mm256_sign_epi8(b, a));
+                let flipped = _mm256_xor_si256(a, _mm256_cmpgt_epi8(_mm256_setzero_si256(), b));
+                let pairs = _mm256_maddubs_epi16(_mm256_abs_epi8(b), flipped);
                 let fours = _mm256_madd_epi16(pairs, _mm256_set1_epi16(1));
                 _mm256_castsi256_ps(_mm256_add_epi32(_mm256_castps_si256(sums.into()), fours))
                     .simd_into(self.0)

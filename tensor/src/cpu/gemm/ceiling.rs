@@ -34,7 +34,7 @@ fn spin<S: Simd>(simd: S, math: impl Arithmetic<S>, rounds: usize) {
     for _ in 0..rounds {
         // Each sum is also a factor, so no part of the work can be lifted out of the loop.
         for sum in &mut sums {
-            *sum = math.multiply_add(factor, *sum, *sum);
+            *sum = math.multiply_add(*sum, factor, *sum);
         }
     }
     black_box(sums);

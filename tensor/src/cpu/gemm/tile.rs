@@ -61,9 +61,9 @@ impl Gemm {
 }
 
 #[inline(always)]
-fn strips<S: Simd>(
+fn strips<S: Simd, Math: Arithmetic<S>>(
     simd: S,
-    math: impl Arithmetic<S>,
+    math: Math,
     a: Matrix,
     b: Panels,
     mut out: MatrixMut,
@@ -71,10 +71,10 @@ fn strips<S: Simd>(
 ) {
     // Each strip asks for its share of the next block, which then need not wait for memory.
     let mut upcoming =
-        b.upcoming.chunks(b.upcoming.len().div_ceil(a.rows.div_ceil(STRIP_ROWS).max(1)).max(1));
-    for first in (0..a.rows).step_by(STRIP_ROWS) {
+        b.upcoming.chunks(b.upcoming.len().div_ceil(a.rows.div_ceil(Math::ROWS).max(1)).max(1));
+    for first in (0..a.rows).step_by(Math::ROWS) {
         let b = Panels { upcoming: upcoming.next().unwrap_or_default(), ..b };
-        let rows = first..a.rows.min(first + STRIP_ROWS);
+        let rows = first..a.rows.min(first + Math::ROWS);
         let (a, out) = (a.part(rows.clone(), 0..a.columns), out.part(rows, 0..out.columns()));
         match a.rows {
             1 => strip::<S, 1>(simd, math, a, b, out, end),
@@ -159,8 +159,10 @@ fn multiply<S: Simd, Math: Arithmetic<S>, const ROWS: usize, const VECTORS: usiz
         for (row, sums) in sums.iter_mut().enumerate() {
             let trailer = &a.data[row * a.row_stride + steps..][..TRAILER];
             for (index, sum) in sums.iter_mut().enumerate() {
-                let whole = sum.bitcast::<S::i32s>() - trailer[1].to_bits() as i32;
-                let scales = load(simd, &b[steps * width + index * lanes::<S>()..][..lanes::<S>()], 0.0);
+                let first = steps * width + index * lanes::<S>();
+                let scales = load(simd, &b[first..][..lanes::<S>()], 0.0);
+                let excess = load(simd, &b[first + width..][..lanes::<S>()], 0.0).bitcast::<S::i32s>();
+                let whole = sum.bitcast::<S::i32s>() - excess - trailer[1].to_bits() as i32;
                 *sum = Vector::<S>::float_from(whole) * scales * trailer[0];
             }
         }
