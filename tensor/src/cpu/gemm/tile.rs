@@ -159,10 +159,13 @@ fn multiply<S: Simd, Math: Arithmetic<S>, const ROWS: usize, const VECTORS: usiz
         for (row, sums) in sums.iter_mut().enumerate() {
             let trailer = &a.data[row * a.row_stride + steps..][..TRAILER];
             for (index, sum) in sums.iter_mut().enumerate() {
-                let first = steps * width + index * lanes::<S>();
-                let scales = load(simd, &b[first..][..lanes::<S>()], 0.0);
-                let excess = load(simd, &b[first + width..][..lanes::<S>()], 0.0).bitcast::<S::i32s>();
-                let whole = sum.bitcast::<S::i32s>() - excess - trailer[1].to_bits() as i32;
+                let mut whole = sum.bitcast::<S::i32s>() - trailer[1].to_bits() as i32;
+                // Only AVX2 has an excess for each column. With this load, AVX-512's tile is less than half as fast.
+                if const { lanes::<S>() == 8 } {
+                    let excess = &b[(steps + 1) * width + index * lanes::<S>()..][..lanes::<S>()];
+                    whole -= load(simd, excess, 0.0).bitcast::<S::i32s>();
+                }
+                let scales = load(simd, &b[steps * width + index * lanes::<S>()..][..lanes::<S>()], 0.0);
                 *sum = Vector::<S>::float_from(whole) * scales * trailer[0];
             }
         }
